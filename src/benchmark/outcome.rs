@@ -1,0 +1,79 @@
+//! What a workload says about its answer, and about how to rate it.
+
+use super::{HEADLINE, Sample};
+use crate::model::units::GFLOPS;
+use crate::model::{Better, Note, Value, Values, Work};
+
+#[derive(Default)]
+pub struct Verification {
+    pub checks: Values,
+    /// Why the answer is wrong, if it is.
+    pub fault: Option<String>,
+}
+
+impl Verification {
+    /// Records a figure that is evidence but has no limit.
+    pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.checks.set(name, value);
+        self
+    }
+
+    /// Requires `value < limit`, which a NaN fails.
+    pub fn below(self, name: &str, value: f64, limit: f64) -> Self {
+        self.with(name, value).require(value < limit, || format!("{name} is {value:e}, not below {limit:e}"))
+    }
+
+    pub fn require(mut self, holds: bool, fault: impl FnOnce() -> String) -> Self {
+        self.fault = self.fault.or_else(|| (!holds).then(fault));
+        self
+    }
+}
+
+#[derive(Default)]
+pub struct Description {
+    /// The first is the headline.
+    pub metrics: Vec<MetricSpec>,
+    pub work: Work,
+    /// Whether `work.flops` are double-precision flops and the point of the benchmark.
+    pub rated_against_peak: bool,
+    /// Whether the run rules of the standard that it implements were met.
+    pub official: bool,
+    pub resolved: Values,
+    pub notes: Vec<Note>,
+}
+
+impl Description {
+    /// A benchmark whose headline is GFLOP/s, set against the peak.
+    pub fn of_flops(flops: f64) -> Self {
+        Self {
+            metrics: vec![MetricSpec::rate("rate", GFLOPS, flops / 1e9)],
+            work: Work { flops: Some(flops), bytes: None },
+            rated_against_peak: true,
+            ..Self::default()
+        }
+    }
+}
+
+/// How a metric follows from a sample.
+pub struct MetricSpec {
+    pub name: &'static str,
+    pub unit: &'static str,
+    pub better: Better,
+    phase: &'static str,
+    amount: f64,
+}
+
+impl MetricSpec {
+    /// `amount`, which is per execution and in the unit's scale, over the time.
+    pub fn rate(name: &'static str, unit: &'static str, amount: f64) -> Self {
+        Self { name, unit, better: Better::Higher, phase: HEADLINE, amount }
+    }
+
+    pub fn value(&self, sample: &Sample, executions: u64) -> f64 {
+        let per_execution = sample.get(self.phase) / executions as f64;
+        match self.better {
+            Better::Higher => self.amount / per_execution,
+            Better::Lower => self.amount * per_execution,
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! The runner's stopwatch, lent to a workload for one sample.
+
+use std::time::Instant;
+
+/// The phase whose time is a record's `seconds`.
+pub const HEADLINE: &str = "";
+
+/// Seconds since some fixed moment. Tests use one that they advance by hand.
+pub struct Clock(pub Box<dyn Fn() -> f64 + Send + Sync>);
+
+impl Clock {
+    pub fn wall() -> Self {
+        let origin = Instant::now();
+        Self(Box::new(move || origin.elapsed().as_secs_f64()))
+    }
+
+    pub fn now(&self) -> f64 {
+        self.0()
+    }
+}
+
+/// Totals by name over a sample's executions: the seconds of each phase, and whatever was observed.
+#[derive(Default)]
+pub struct Sample(Vec<(&'static str, f64)>);
+
+impl Sample {
+    pub fn get(&self, name: &str) -> f64 {
+        self.0.iter().filter(|(known, _)| *known == name).map(|(_, amount)| amount).sum()
+    }
+}
+
+pub struct Timer<'a> {
+    clock: &'a Clock,
+    pub sample: Sample,
+}
+
+impl<'a> Timer<'a> {
+    pub fn new(clock: &'a Clock) -> Self {
+        Self { clock, sample: Sample::default() }
+    }
+
+    /// Adds the time of `work` to the headline phase.
+    pub fn time<R>(&mut self, work: impl FnOnce() -> R) -> R {
+        self.time_phase(HEADLINE, work)
+    }
+
+    pub fn time_phase<R>(&mut self, phase: &'static str, work: impl FnOnce() -> R) -> R {
+        let start = self.clock.now();
+        let result = std::hint::black_box(work());
+        self.observe(phase, self.clock.now() - start);
+        result
+    }
+
+    /// Adds to a figure that the workload measured itself.
+    pub fn observe(&mut self, name: &'static str, amount: f64) {
+        match self.sample.0.iter_mut().find(|(known, _)| *known == name) {
+            Some((_, total)) => *total += amount,
+            None => self.sample.0.push((name, amount)),
+        }
+    }
+}

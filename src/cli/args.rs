@@ -1,0 +1,88 @@
+//! The arguments, as clap reads them.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+const EXAMPLES: &str = "\
+Examples:
+  rmax run                                        the quick suite, about a minute
+  rmax run --preset workstation                   a built-in config
+  rmax run lab.toml --out reports/lab --resume    a config; runs only what is missing
+  rmax run hpl --set n=1000..8000+1000 --set nb=96,192 --threads 1,all
+  rmax run hpl --set n=50% --dry-run              memory and rough time; runs nothing
+
+Exit status: 0 nothing failed; 1 a case failed; 2 bad input, nothing was run; 130 or 143 stopped by a signal.";
+
+/// Runs verified benchmarks, sets them against the machine's peak, and reports TOP500-style.
+#[derive(Parser)]
+#[command(name = "rmax", version, after_help = EXAMPLES)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run benchmarks and write a report
+    #[command(after_help = EXAMPLES)]
+    Run(RunArguments),
+    /// List benchmarks, groups, parameters and presets
+    List {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Describe this machine and its peaks
+    Machine {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        /// Override what was detected, as in machine.clock_ghz=3.1
+        #[arg(long, value_name = "KEY=VALUE")]
+        set: Vec<String>,
+    },
+    /// Render a stored run again, or rank several
+    Report {
+        /// Run directories
+        #[arg(required = true, value_name = "DIR")]
+        runs: Vec<PathBuf>,
+        /// Where to write [default: the run's own directory, or reports/<date-time> for several]
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
+}
+
+#[derive(Args)]
+pub struct RunArguments {
+    /// A config file, or names of benchmarks and groups [default: the quick suite]
+    #[arg(value_name = "WHAT")]
+    pub targets: Vec<String>,
+    /// A built-in config; `rmax list` names them
+    #[arg(long, value_name = "NAME", conflicts_with = "targets")]
+    pub preset: Option<String>,
+    /// Set or sweep a parameter: n=1000,4000, hpl.n=1000..8000+1000, machine.watts=140
+    #[arg(long, value_name = "KEY=VALUES")]
+    pub set: Vec<String>,
+    /// Thread counts, as in 1,2,all or 1..16*2 [default: all, one per physical core]
+    #[arg(long, value_name = "COUNTS", allow_negative_numbers = true)]
+    pub threads: Option<String>,
+    /// Timed samples of each case [default: 3]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    pub repeats: Option<String>,
+    /// Untimed runs before them [default: one, on a small size if the case is long]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    pub warmup: Option<String>,
+    /// The run directory [default: reports/<date-time>]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Run only what the run in --out still lacks
+    #[arg(long, requires = "out")]
+    pub resume: bool,
+    /// List the cases with their memory and a rough time, and run nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// With --dry-run, print JSON
+    #[arg(long, requires = "dry_run")]
+    pub json: bool,
+}

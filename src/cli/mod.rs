@@ -1,0 +1,76 @@
+//! The command line: arguments, progress and exit status. The only code that prints.
+
+mod args;
+mod list;
+mod output;
+mod progress;
+mod run;
+mod supervise;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::plan::{Flags, Request};
+use crate::report::{self, Report};
+use crate::{machine, store};
+use args::{Arguments, Command};
+
+/// How a command ended, when its input was good.
+#[derive(Clone, Copy, PartialEq)]
+enum Status {
+    Success = 0,
+    Failure = 1,
+}
+
+const BAD_INPUT: u8 = 2;
+
+/// Runs the `rmax` command on this process's arguments.
+pub fn main() -> ExitCode {
+    let outcome = match Arguments::parse().command {
+        Command::Run(arguments) => run::run(&arguments),
+        Command::List { json } => list::list(json),
+        Command::Machine { json, set } => show_machine(json, set),
+        Command::Report { runs, out } => render_again(&runs, out.as_deref()),
+    };
+    match outcome {
+        Ok(status) => ExitCode::from(status as u8),
+        Err(error) => {
+            output::error(&error);
+            ExitCode::from(BAD_INPUT)
+        }
+    }
+}
+
+fn show_machine(json: bool, set: Vec<String>) -> anyhow::Result<Status> {
+    let mut request = Request::default();
+    request.apply(&Flags { set, ..Flags::default() })?;
+    let machine = machine::detect(&request.machine)?;
+    if json { output::json(&machine) } else { output::blocks(&report::describe_machine(&machine)) }
+}
+
+fn render_again(folders: &[PathBuf], out: Option<&Path>) -> anyhow::Result<Status> {
+    let runs = folders.iter().map(|folder| store::load(folder)).collect::<Result<Vec<_>, _>>()?;
+    let out = match (out, folders) {
+        (Some(out), _) => out.to_owned(),
+        (None, [only]) => only.clone(),
+        (None, _) => store::create_default_folder()?,
+    };
+    if !folders.iter().any(|folder| folder.canonicalize().ok() == out.canonicalize().ok()) || folders.len() > 1 {
+        anyhow::ensure!(
+            !store::holds_run(&out),
+            "{} holds a run with a report of its own; choose another --out",
+            out.display()
+        );
+    }
+    publish(&Report::of(&runs), &out)
+}
+
+/// Prints a report's summary and writes its files.
+fn publish(report: &Report, folder: &Path) -> anyhow::Result<Status> {
+    let written = report.write(folder);
+    output::blocks(&report.summary)?;
+    output::status(&format!("Report: {}", written?.display()));
+    Ok(Status::Success)
+}

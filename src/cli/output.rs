@@ -1,0 +1,36 @@
+//! Results go to standard output, everything else to standard error. A closed pipe is no error.
+
+use std::io::{ErrorKind, Write};
+
+use anyhow::Context;
+
+use super::Status;
+use crate::report::{Block, terminal};
+
+pub fn text(text: &str) -> anyhow::Result<Status> {
+    let mut out = std::io::stdout().lock();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error).context("cannot write to standard output"),
+        _ => Ok(Status::Success),
+    }
+}
+
+pub fn blocks(blocks: &[Block]) -> anyhow::Result<Status> {
+    text(&terminal::render(blocks, comfy_table::Table::new().width()))
+}
+
+pub fn json(value: &impl serde::Serialize) -> anyhow::Result<Status> {
+    text(&(serde_json::to_string_pretty(value)? + "\n"))
+}
+
+pub fn status(line: &str) {
+    let _ = writeln!(std::io::stderr(), "{line}");
+}
+
+pub fn warning(text: &str) {
+    status(&format!("warning: {text}"));
+}
+
+pub fn error(error: &anyhow::Error) {
+    status(&format!("error: {error:#}"));
+}

@@ -1,0 +1,114 @@
+//! `rmax run`: decides what to run and where, or with `--dry-run` only shows it.
+
+use std::path::Path;
+
+use anyhow::ensure;
+use serde_json::json;
+
+use super::args::RunArguments;
+use super::supervise::Supervisor;
+use super::{Status, output};
+use crate::machine::{self, Overrides};
+use crate::model::{Machine, Manifest, PlannedCase, Run, units};
+use crate::plan::{self, Flags, Request, presets, resume};
+use crate::report::{self, Block, Table};
+use crate::store::{self, Journal};
+
+pub fn run(arguments: &RunArguments) -> anyhow::Result<Status> {
+    let request = request(arguments)?;
+    if let Some(folder) = arguments.out.as_deref().filter(|_| arguments.resume) {
+        if store::holds_run(folder) {
+            return continue_run(arguments, request, folder);
+        }
+        // With a plan, a job script can pass --resume from its first attempt on.
+        ensure!(request.is_some(), "{} holds no run to resume; name what to run to start one there", folder.display());
+    }
+    let request = request.map_or_else(|| Request::from_preset(presets::DEFAULT), Ok)?;
+    let supervisor = Supervisor::listen()?;
+    let machine = machine::detect(&request.machine)?;
+    let (plan, warnings) = plan::resolve(&request, &machine)?;
+    warnings.iter().for_each(|warning| output::warning(warning));
+    if arguments.dry_run {
+        return show_plan(&plan.cases, &machine, arguments.json);
+    }
+    plan::ensure_all_fit(&plan.cases, &machine)?;
+    let folder = arguments.out.clone().map_or_else(store::create_default_folder, Ok)?;
+    report::ensure_nothing_overwritten(&folder)?;
+    let cases = plan.cases.clone();
+    let journal =
+        Journal::create(&folder, Manifest::starting_now(machine.clone(), plan, command_line(), request.config))?;
+    Ok(supervisor.run(journal, &cases, &machine))
+}
+
+pub fn command_line() -> Vec<String> {
+    std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect()
+}
+
+/// `None` if the arguments say nothing about what to run.
+fn request(arguments: &RunArguments) -> anyhow::Result<Option<Request>> {
+    let RunArguments { targets, preset, set, threads, repeats, warmup, .. } = arguments;
+    let has_flags = !set.is_empty() || threads.is_some() || repeats.is_some() || warmup.is_some();
+    let mut request = match preset {
+        Some(name) => Request::from_preset(name)?,
+        None if !targets.is_empty() => Request::from_targets(targets)?,
+        None if has_flags => Request::from_preset(presets::DEFAULT)?,
+        None => return Ok(None),
+    };
+    request.apply(&Flags {
+        set: set.clone(),
+        threads: threads.clone(),
+        repeats: repeats.clone(),
+        warmup: warmup.clone(),
+    })?;
+    Ok(Some(request))
+}
+
+fn continue_run(arguments: &RunArguments, request: Option<Request>, folder: &Path) -> anyhow::Result<Status> {
+    let supervisor = Supervisor::listen()?;
+    let remaining = |run: &Run| {
+        let machine = resume::same_machine(&run.manifest.machine, machine::detect(&Overrides::default())?)?;
+        request.iter().try_for_each(|request| resume::ensure_same_plan(request, &run.manifest))?;
+        anyhow::Ok((resume::missing_cases(run)?, machine))
+    };
+    if arguments.dry_run {
+        let (cases, machine) = remaining(&store::load(folder)?)?;
+        return show_plan(&cases, &machine, arguments.json);
+    }
+    let mut journal = Journal::reopen(folder)?;
+    let (cases, machine) = remaining(&journal.run)?;
+    plan::ensure_all_fit(&cases, &machine)?;
+    journal.cut_torn_line()?;
+    output::status(&format!(
+        "Resuming: {} done, {} to go.",
+        units::counted(journal.run.records.len(), "case"),
+        cases.len()
+    ));
+    Ok(supervisor.run(journal, &cases, &machine))
+}
+
+fn show_plan(cases: &[PlannedCase], machine: &Machine, as_json: bool) -> anyhow::Result<Status> {
+    if as_json {
+        let entry = |planned: &PlannedCase| {
+            let mut entry = json!(planned);
+            entry["fits"] = plan::fits(planned, machine).into();
+            entry
+        };
+        return output::json(&cases.iter().map(entry).collect::<Vec<_>>());
+    }
+    let mut table = Table::new(["Case", "Repeats", "Memory", "Rough time", ""]);
+    for planned in cases {
+        table.push([
+            planned.case.to_string(),
+            planned.repeats.to_string(),
+            units::bytes(planned.memory_bytes),
+            units::rough_duration(planned.rough_seconds),
+            if plan::fits(planned, machine) { "" } else { "too large for this machine" }.into(),
+        ]);
+    }
+    let total = units::rough_duration(cases.iter().map(|planned| planned.rough_seconds).sum());
+    let (count, usable) = (units::counted(cases.len(), "case"), units::bytes(machine.usable_memory_bytes));
+    output::blocks(&[
+        Block::Table(table),
+        Block::Paragraph(format!("{count}, roughly {total} in all; {usable} of memory is usable.")),
+    ])
+}

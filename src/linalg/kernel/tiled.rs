@@ -1,0 +1,278 @@
+//! Our micro-kernel: a tile of up to six rows by `VECTORS` vectors, held in registers.
+//!
+//! Each step of the depth loop loads one row of a strip as vectors and broadcasts one value from
+//! each row of the left operand. The left operand is therefore read where it lies: six of its rows
+//! stay in L1 while the packed strips stream past them from L2.
+
+use pulp::{MemMask, Simd, WithSimd};
+
+use super::Kernel;
+use crate::linalg::{Strips, View, ViewMut};
+use crate::simd::{DOUBLES_PER_LINE, prefetch};
+
+const TILE_ROWS: usize = 6;
+
+pub struct Tiled<S, const VECTORS: usize> {
+    pub name: &'static str,
+    pub simd: S,
+}
+
+impl<S: Simd, const VECTORS: usize> Kernel for Tiled<S, VECTORS> {
+    fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn strip_width(&self) -> usize {
+        VECTORS * S::F64_LANES
+    }
+
+    fn subtract_product(&self, mut c: ViewMut, a: View, b: Strips) {
+        assert_eq!((a.rows(), b.shape()), (c.rows(), (a.cols(), c.cols())));
+        let (b_start, b_stride, b_column_step) = match b {
+            Strips::InPlace(view) => (view.as_ptr(), view.stride(), 1),
+            Strips::Packed { values, depth, cols, width } => {
+                assert!(width == self.strip_width() && values.len() >= Strips::packed_len(depth, cols, width));
+                (values.as_ptr(), width, depth)
+            }
+        };
+        self.simd.vectorize(Sweep::<VECTORS, false> {
+            rows: c.rows(),
+            cols: c.cols(),
+            b_column_step,
+            corner: Tile {
+                c: c.as_mut_ptr(),
+                c_stride: c.stride(),
+                a: a.as_ptr(),
+                a_stride: a.stride(),
+                b: b_start.cast_mut(),
+                b_stride,
+                depth: a.cols(),
+                upcoming: a.as_ptr(),
+            },
+        });
+    }
+
+    fn pack<'a>(&self, source: View, scale: f64, packed: &'a mut [f64]) -> Strips<'a> {
+        self.simd.vectorize(Pack::<VECTORS> { source, scale, packed })
+    }
+
+    fn solve_and_pack(&self, lower: View, mut x: ViewMut, packed: &mut [f64]) {
+        let (rows, cols) = (x.rows(), x.cols());
+        assert_eq!((lower.rows(), lower.cols()), (rows, rows));
+        assert!(packed.len() >= Strips::packed_len(rows, cols, self.strip_width()));
+        self.simd.vectorize(Sweep::<VECTORS, true> {
+            rows,
+            cols,
+            b_column_step: rows,
+            corner: Tile {
+                c: x.as_mut_ptr(),
+                c_stride: x.stride(),
+                a: lower.as_ptr(),
+                a_stride: lower.stride(),
+                b: packed.as_mut_ptr(),
+                b_stride: self.strip_width(),
+                depth: 0,
+                upcoming: lower.as_ptr(),
+            },
+        });
+    }
+}
+
+struct Pack<'s, 'p, const VECTORS: usize> {
+    source: View<'s>,
+    scale: f64,
+    packed: &'p mut [f64],
+}
+
+impl<'p, const VECTORS: usize> WithSimd for Pack<'_, 'p, VECTORS> {
+    type Output = Strips<'p>;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) -> Strips<'p> {
+        Strips::pack(self.source, self.scale, VECTORS * S::F64_LANES, self.packed)
+    }
+}
+
+/// Covers a whole operation with tiles. Only the `Kernel` methods above build one, after checking
+/// that every operand has the extent that `rows`, `cols` and the depth imply.
+///
+/// With `SOLVE`, a tile's depth is the number of rows above it; it then finishes its own triangle
+/// and appends its rows to `b` for the tiles below.
+struct Sweep<const VECTORS: usize, const SOLVE: bool> {
+    rows: usize,
+    cols: usize,
+    /// The distance between strips of `b`, per column.
+    b_column_step: usize,
+    corner: Tile,
+}
+
+impl<const VECTORS: usize, const SOLVE: bool> WithSimd for Sweep<VECTORS, SOLVE> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let mut row = 0;
+        while row < self.rows {
+            row += match self.rows - row {
+                1 => self.band::<S, 1>(simd, row),
+                2 => self.band::<S, 2>(simd, row),
+                3 => self.band::<S, 3>(simd, row),
+                // Under four rows there are too few sums in flight to hide the FMA latency.
+                4 | 7 | 8 => self.band::<S, 4>(simd, row),
+                5 => self.band::<S, 5>(simd, row),
+                _ => self.band::<S, TILE_ROWS>(simd, row),
+            };
+        }
+    }
+}
+
+impl<const VECTORS: usize, const SOLVE: bool> Sweep<VECTORS, SOLVE> {
+    /// Does the `ROWS` rows from `row`, and returns that count.
+    #[inline(always)]
+    fn band<S: Simd, const ROWS: usize>(&self, simd: S, row: usize) -> usize {
+        let width = VECTORS * S::F64_LANES;
+        let mut tile = self.corner;
+        tile.c = tile.c.wrapping_add(row * tile.c_stride);
+        tile.a = tile.a.wrapping_add(row * tile.a_stride);
+        tile.upcoming = tile.a.wrapping_add(ROWS * tile.a_stride);
+        if SOLVE {
+            tile.depth = row;
+        }
+        for _ in 0..self.cols / width {
+            // SAFETY: a whole tile, inside the checked operands.
+            unsafe { tile.run::<S, ROWS, VECTORS, SOLVE>(simd, None) };
+            tile.c = tile.c.wrapping_add(width);
+            tile.b = tile.b.wrapping_add(width * self.b_column_step);
+            tile.upcoming = tile.upcoming.wrapping_add(tile.depth / UNROLL * DOUBLES_PER_LINE / 2);
+        }
+        let mut left = self.cols % width;
+        while left > 0 {
+            let lanes = left.min(S::F64_LANES);
+            let mask = simd.mask_between_m64s(0, lanes as u64).mask();
+            // SAFETY: the mask keeps this vector inside the checked operands.
+            unsafe { tile.run::<S, ROWS, 1, SOLVE>(simd, Some(MemMask::new(mask))) };
+            tile.c = tile.c.wrapping_add(lanes);
+            tile.b = tile.b.wrapping_add(lanes);
+            left -= lanes;
+        }
+        ROWS
+    }
+}
+
+const UNROLL: usize = 4;
+
+#[derive(Clone, Copy)]
+struct Tile {
+    c: *mut f64,
+    c_stride: usize,
+    a: *const f64,
+    a_stride: usize,
+    /// Written only by a solve.
+    b: *mut f64,
+    b_stride: usize,
+    depth: usize,
+    /// This tile's share of the next band of `a`, to prefetch.
+    upcoming: *const f64,
+}
+
+impl Tile {
+    /// # Safety
+    /// The operands must span `ROWS` rows, `VECTORS` vectors (or the masked lanes) and the depth;
+    /// with `SOLVE`, `a` must have `ROWS` more columns and `b` as many more rows.
+    #[inline(always)]
+    unsafe fn run<S: Simd, const ROWS: usize, const VECTORS: usize, const SOLVE: bool>(
+        self,
+        simd: S,
+        mask: Option<MemMask<S::m64s>>,
+    ) {
+        let lanes = S::F64_LANES;
+        for row in 0..ROWS {
+            for line in (0..VECTORS * lanes).step_by(DOUBLES_PER_LINE) {
+                prefetch(self.c.wrapping_add(row * self.c_stride + line));
+            }
+        }
+        let mut sums = [[simd.splat_f64s(0.0); VECTORS]; ROWS];
+        // SAFETY: every offset is below the extents that the caller vouches for.
+        unsafe {
+            let mut k = 0;
+            while k + UNROLL <= self.depth {
+                prefetch(self.upcoming.wrapping_add(k));
+                for offset in 0..UNROLL {
+                    self.accumulate(simd, mask, k + offset, &mut sums);
+                }
+                k += UNROLL;
+            }
+            while k < self.depth {
+                self.accumulate(simd, mask, k, &mut sums);
+                k += 1;
+            }
+            for row in 0..ROWS {
+                for vector in 0..VECTORS {
+                    let c = self.c.add(row * self.c_stride + vector * lanes);
+                    let value = simd.sub_f64s(load(simd, mask, c), sums[row][vector]);
+                    store(simd, mask, c, value);
+                    if SOLVE {
+                        let solved = self.b.add((self.depth + row) * self.b_stride + vector * lanes);
+                        store(simd, None, solved, value);
+                        for (below, sums) in sums.iter_mut().enumerate().skip(row + 1) {
+                            let multiplier = simd.splat_f64s(*self.a.add(below * self.a_stride + self.depth + row));
+                            sums[vector] = simd.mul_add_f64s(multiplier, value, sums[vector]);
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    /// Adds column `k` of `a` times row `k` of `b`.
+    ///
+    /// # Safety
+    /// As for [`Self::run`], with `k` below the depth.
+    #[inline(always)]
+    unsafe fn accumulate<S: Simd, const ROWS: usize, const VECTORS: usize>(
+        self,
+        simd: S,
+        mask: Option<MemMask<S::m64s>>,
+        k: usize,
+        sums: &mut [[S::f64s; VECTORS]; ROWS],
+    ) {
+        let mut b = [simd.splat_f64s(0.0); VECTORS];
+        for (vector, b) in b.iter_mut().enumerate() {
+            // SAFETY: the caller's promise.
+            *b = unsafe { load(simd, mask, self.b.add(k * self.b_stride + vector * S::F64_LANES)) };
+        }
+        for (row, sums) in sums.iter_mut().enumerate() {
+            // SAFETY: the caller's promise.
+            let a = simd.splat_f64s(unsafe { *self.a.add(row * self.a_stride + k) });
+            for (sum, b) in sums.iter_mut().zip(b) {
+                *sum = simd.mul_add_f64s(a, b, *sum);
+            }
+        }
+    }
+}
+
+/// # Safety
+/// The masked lanes, or all of them, must be readable.
+#[inline(always)]
+unsafe fn load<S: Simd>(simd: S, mask: Option<MemMask<S::m64s>>, from: *const f64) -> S::f64s {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match mask {
+            Some(mask) => simd.mask_load_ptr_f64s(mask, from),
+            None => from.cast::<S::f64s>().read_unaligned(),
+        }
+    }
+}
+
+/// # Safety
+/// The masked lanes, or all of them, must be writable.
+#[inline(always)]
+unsafe fn store<S: Simd>(simd: S, mask: Option<MemMask<S::m64s>>, to: *mut f64, value: S::f64s) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match mask {
+            Some(mask) => simd.mask_store_ptr_f64s(mask, to, value),
+            None => to.cast::<S::f64s>().write_unaligned(value),
+        }
+    }
+}

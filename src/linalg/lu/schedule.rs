@@ -1,0 +1,248 @@
+//! Which task may run next. Pure bookkeeping, so that tests can replay it with any worker count.
+//!
+//! Each block lives through a fixed list of jobs: for every earlier panel a solve and an update,
+//! then the stages of its own panel. A job is cut into ranges of rows, which are the tasks. Jobs
+//! that lead to the next panel go first; that is the look-ahead. Otherwise a worker takes the oldest
+//! step among its own blocks, and steals when it has none.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::ops::Range;
+
+use super::Shape;
+use super::panel::Stage;
+
+/// About ten microseconds of work: less is not worth handing to another thread.
+const SMALLEST_TASK_FLOPS: usize = 400_000;
+/// The rows of L that one task reads stay in the shared cache for its second pass.
+const TALLEST_TASK: usize = 2016;
+/// Cuts fall on whole cache lines and whole tiles.
+const ROW_GRAIN: usize = 24;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Job {
+    /// Applies a panel's swaps to the block and solves for its rows of U.
+    Solve { step: usize },
+    /// Subtracts `L * U` from the rows below those.
+    Update { step: usize },
+    /// Consecutive stages of the block's own panel.
+    Panel { stages: Range<usize> },
+}
+
+#[derive(Clone, Debug)]
+pub struct Task {
+    pub block: usize,
+    pub job: Job,
+    /// Matrix rows for a solve or an update; rows from the top of the panel for a panel.
+    pub rows: Range<usize>,
+}
+
+struct Progress {
+    job: Job,
+    unclaimed: Range<usize>,
+    task_rows: usize,
+    running: usize,
+}
+
+pub struct Schedule {
+    shape: Shape,
+    blocks: Vec<Progress>,
+    factored: usize,
+    /// Blocks that need the panel now being factored.
+    waiting: Vec<usize>,
+    /// Whether the next panel's block has unclaimed rows.
+    urgent: bool,
+    /// For each worker, (step, block) of the other jobs with unclaimed rows.
+    ready: Vec<BinaryHeap<Reverse<(usize, usize)>>>,
+    ready_count: usize,
+    flops_done: f64,
+}
+
+impl Schedule {
+    pub fn new(shape: Shape, workers: usize) -> Self {
+        let idle = |_| Progress { job: Job::Solve { step: 0 }, unclaimed: 0..0, task_rows: 0, running: 0 };
+        let mut schedule = Self {
+            shape,
+            blocks: (0..shape.blocks()).map(idle).collect(),
+            factored: 0,
+            waiting: (1..shape.blocks()).collect(),
+            urgent: false,
+            ready: vec![BinaryHeap::new(); workers],
+            ready_count: 0,
+            flops_done: 0.0,
+        };
+        schedule.release_stages(0);
+        schedule
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.factored == self.shape.blocks()
+    }
+
+    pub fn has_task(&self) -> bool {
+        self.urgent || self.ready_count > 0
+    }
+
+    pub fn share_done(&self) -> f64 {
+        self.flops_done / self.shape.factor_flops()
+    }
+
+    pub fn claim(&mut self, worker: usize) -> Option<Task> {
+        if self.urgent {
+            let task = self.cut_task(self.factored);
+            self.urgent = !self.blocks[task.block].unclaimed.is_empty();
+            return Some(task);
+        }
+        let queue = if self.ready[worker].is_empty() {
+            (0..self.ready.len()).max_by_key(|&other| self.ready[other].peek())?
+        } else {
+            worker
+        };
+        let Reverse((_, block)) = *self.ready[queue].peek()?;
+        let task = self.cut_task(block);
+        if self.blocks[block].unclaimed.is_empty() {
+            self.ready[queue].pop();
+            self.ready_count -= 1;
+        }
+        Some(task)
+    }
+
+    pub fn complete(&mut self, task: &Task, worker: usize) {
+        let block = task.block;
+        let width = self.shape.columns(block).len();
+        if let Job::Update { .. } = task.job {
+            self.flops_done += (2 * task.rows.len() * self.shape.nb * width) as f64;
+        }
+        let progress = &mut self.blocks[block];
+        progress.running -= 1;
+        if progress.running > 0 || !progress.unclaimed.is_empty() {
+            return;
+        }
+        match task.job {
+            Job::Solve { step } => self.release_update(step, block, worker),
+            Job::Update { step } if step + 1 == block => self.release_stages(0),
+            Job::Update { step } if step + 1 == self.factored => self.waiting.push(block),
+            Job::Update { step } => self.release_solve(step + 1, block),
+            Job::Panel { ref stages } if stages.end < Stage::count(width) => self.release_stages(stages.end),
+            Job::Panel { .. } => self.advance_to_next_panel(),
+        }
+    }
+
+    fn advance_to_next_panel(&mut self) {
+        self.factored += 1;
+        // If the next panel's block is behind, its queued job is now the most urgent.
+        for queue in &mut self.ready {
+            let before = queue.len();
+            queue.retain(|&Reverse((_, block))| block != self.factored);
+            self.ready_count -= before - queue.len();
+            self.urgent |= before > queue.len();
+        }
+        while let Some(block) = self.waiting.pop() {
+            self.release_solve(self.factored - 1, block);
+        }
+    }
+
+    fn cut_task(&mut self, block: usize) -> Task {
+        let progress = &mut self.blocks[block];
+        let start = progress.unclaimed.start;
+        progress.unclaimed.start = progress.unclaimed.end.min(start + progress.task_rows);
+        progress.running += 1;
+        Task { block, job: progress.job.clone(), rows: start..progress.unclaimed.start }
+    }
+
+    fn release_solve(&mut self, step: usize, block: usize) {
+        let owner = Shape::owner(block, self.ready.len());
+        self.release(block, Job::Solve { step }, step * self.shape.nb..self.shape.n, 1, owner);
+    }
+
+    /// Queued with the `worker` that did the solve, since it holds U packed.
+    fn release_update(&mut self, step: usize, block: usize, worker: usize) {
+        let rows = (step + 1) * self.shape.nb..self.shape.n;
+        let wanted = if block == self.factored {
+            self.workers_for_panel()
+        } else {
+            (2 * self.ready.len() - 2).div_ceil(self.shape.blocks() - step - 1)
+        };
+        let flops = 2 * rows.len() * self.shape.nb * self.shape.columns(block).len();
+        let tasks = wanted.min(flops / SMALLEST_TASK_FLOPS).max(rows.len().div_ceil(TALLEST_TASK));
+        self.release(block, Job::Update { step }, rows, tasks, worker);
+    }
+
+    /// Releases stage `first` of the next panel, with as many later ones as nobody would share.
+    fn release_stages(&mut self, first: usize) {
+        let columns = self.shape.columns(self.factored);
+        let (width, height) = (columns.len(), self.shape.n - columns.start);
+        let workers = self.workers_for_panel();
+        let tasks = |stage| {
+            let flops = height * Stage::at(stage, width).shareable_flops_per_row(width);
+            (flops / SMALLEST_TASK_FLOPS).clamp(1, workers)
+        };
+        let count = Stage::count(width);
+        let end = (first..count).find(|&stage| tasks(stage) > 1).unwrap_or(count).max(first + 1);
+        let tasks = tasks(first);
+        self.release(self.factored, Job::Panel { stages: first..end }, 0..height, tasks, 0);
+    }
+
+    /// A panel costs about two block updates. While each worker has more than that to do in a
+    /// step, one worker hides it best, in its own cache.
+    fn workers_for_panel(&self) -> usize {
+        let workers = self.ready.len();
+        let hidden = self.factored > 0 && self.shape.blocks() - self.factored > 3 * workers;
+        if hidden { 1 } else { workers }
+    }
+
+    fn release(&mut self, block: usize, job: Job, rows: Range<usize>, tasks: usize, worker: usize) {
+        match job {
+            Job::Solve { step } | Job::Update { step } if block != self.factored => {
+                self.ready[worker].push(Reverse((step, block)));
+                self.ready_count += 1;
+            }
+            _ => self.urgent = true,
+        }
+        let task_rows = rows.len().div_ceil(tasks).next_multiple_of(ROW_GRAIN);
+        self.blocks[block] = Progress { job, unclaimed: rows, task_rows, running: 0 };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Finishes tasks in a seeded random order, and checks each start against the dependencies.
+    #[test]
+    fn no_task_starts_before_its_inputs_are_whole() {
+        let mut random = fastrand::Rng::with_seed(3);
+        for _ in 0..40 {
+            let shape = Shape::new(random.usize(1..5000), random.usize(40..400));
+            let workers = random.usize(1..70);
+            let mut schedule = Schedule::new(shape, workers);
+            let mut running: Vec<Task> = Vec::new();
+            let mut rows_updated = vec![0; shape.blocks()];
+            let rows_before = |step: usize| (1..=step).map(|done| shape.n - done * shape.nb).sum::<usize>();
+            while !schedule.is_finished() {
+                while running.len() < workers
+                    && let Some(task) = schedule.claim(random.usize(..workers))
+                {
+                    match task.job {
+                        Job::Solve { step } => {
+                            assert!(step < schedule.factored);
+                            assert_eq!(rows_updated[task.block], rows_before(step));
+                        }
+                        Job::Panel { .. } => assert_eq!(rows_updated[task.block], rows_before(task.block)),
+                        Job::Update { step } => assert!(rows_updated[task.block] >= rows_before(step)),
+                    }
+                    for other in running.iter().filter(|other| other.block == task.block) {
+                        assert!(other.job == task.job && other.rows.end <= task.rows.start);
+                    }
+                    running.push(task);
+                }
+                let task = running.swap_remove(random.usize(..running.len()));
+                if let Job::Update { .. } = task.job {
+                    rows_updated[task.block] += task.rows.len();
+                }
+                schedule.complete(&task, random.usize(..workers));
+            }
+            assert!(running.is_empty() && !schedule.has_task());
+        }
+    }
+}

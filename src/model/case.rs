@@ -1,0 +1,56 @@
+//! What is to be run.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::{AUTO, Value, Values};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Case {
+    pub benchmark: String,
+    pub params: Values,
+    pub threads: usize,
+    pub ranks: usize,
+}
+
+impl Case {
+    /// Equal for the same case, whatever the order of its parameters.
+    pub fn identity(&self) -> String {
+        let params: BTreeMap<_, _> = self.params.iter().collect();
+        format!("{:?}", (&self.benchmark, params, self.threads, self.ranks))
+    }
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let chosen = self.params.iter().filter(|(_, value)| **value != Value::from(AUTO));
+        let params = chosen.map(|(name, value)| format!("{name}={value} ")).join("");
+        write!(f, "{} {params}threads={}", self.benchmark, self.threads)?;
+        if self.ranks > 1 {
+            write!(f, " ranks={}", self.ranks)?;
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PlannedCase {
+    #[serde(flatten)]
+    pub case: Case,
+    pub revision: u32,
+    pub repeats: usize,
+    /// Untimed runs; `None` leaves the warm-up to the runner.
+    pub warmup: Option<usize>,
+    pub memory_bytes: u64,
+    /// For the whole case, warm-up and repeats included.
+    pub rough_seconds: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Plan {
+    pub name: String,
+    pub cases: Vec<PlannedCase>,
+}

@@ -1,0 +1,14 @@
+//! The data that flows from plan to report. What is serialised here is a stored format.
+
+mod case;
+mod machine;
+mod record;
+mod run;
+pub mod units;
+mod value;
+
+pub use case::{Case, Plan, PlannedCase};
+pub use machine::{Cache, Core, CoreType, Factor, Machine, MeasuredPeak};
+pub use record::{Better, Metric, Note, Origin, Record, Verdict, Work};
+pub use run::{Manifest, Run};
+pub use value::{AUTO, Value, Values};

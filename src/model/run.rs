@@ -1,0 +1,66 @@
+//! A whole run: what `run.json` says about it, and its records.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Machine, Plan, Record};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Manifest {
+    pub format_version: u32,
+    /// RFC 3339, with the local offset.
+    pub started: String,
+    /// The arguments after `rmax`.
+    pub command: Vec<String>,
+    /// The text of the config file or preset, if there was one.
+    pub config: Option<String>,
+    pub machine: Machine,
+    pub build: Build,
+    pub plan: Plan,
+}
+
+impl Manifest {
+    pub const FORMAT_VERSION: u32 = 1;
+
+    pub fn starting_now(machine: Machine, plan: Plan, command: Vec<String>, config: Option<String>) -> Self {
+        Self {
+            format_version: Self::FORMAT_VERSION,
+            started: jiff::ZonedDateTime::now().strftime("%Y-%m-%dT%H:%M:%S%:z").to_string(),
+            command,
+            config,
+            machine,
+            build: Build::this(),
+            plan,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Build {
+    pub version: String,
+    pub compiler: String,
+    pub target: String,
+    pub profile: String,
+}
+
+impl Build {
+    pub fn this() -> Self {
+        Self {
+            version: env!("CARGO_PKG_VERSION").into(),
+            compiler: env!("RMAX_COMPILER").into(),
+            target: env!("RMAX_TARGET").into(),
+            profile: if cfg!(debug_assertions) { "debug" } else { "release" }.into(),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub manifest: Manifest,
+    pub records: Vec<Record>,
+}
+
+impl Run {
+    pub fn has_failure(&self) -> bool {
+        self.records.iter().any(|record| record.verdict.is_failure())
+    }
+}

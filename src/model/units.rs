@@ -1,0 +1,59 @@
+//! Names of units, and figures written for people.
+
+pub const GFLOPS: &str = "GFLOP/s";
+pub const BYTES: &str = "B";
+
+/// Four significant digits, or all those before the point.
+pub fn figure(value: f64) -> String {
+    let magnitude = if value == 0.0 { 3 } else { value.abs().log10().floor() as i32 };
+    match magnitude {
+        -4..12 => format!("{value:.*}", (3 - magnitude).max(0) as usize),
+        _ => format!("{value:.3e}"),
+    }
+}
+
+pub fn percent(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
+}
+
+/// In binary units, with no trailing zero.
+pub fn bytes(amount: u64) -> String {
+    bytesize::ByteSize(amount).display().iec().to_string().replace(".0 ", " ")
+}
+
+/// A measured time, in the unit that suits it.
+pub fn seconds(seconds: f64) -> String {
+    let (scale, unit) = [(1.0, "s"), (1e3, "ms"), (1e6, "µs")]
+        .into_iter()
+        .find(|(scale, _)| seconds * scale >= 1.0)
+        .unwrap_or((1e9, "ns"));
+    format!("{} {unit}", figure(seconds * scale))
+}
+
+/// An estimated time, no more exact than it deserves.
+pub fn rough_duration(seconds: f64) -> String {
+    match seconds {
+        ..1.0 => "under 1 s".into(),
+        ..120.0 => format!("{seconds:.0} s"),
+        ..7200.0 => format!("{:.0} min", seconds / 60.0),
+        ..172_800.0 => format!("{:.1} h", seconds / 3600.0),
+        _ => format!("{:.0} days", seconds / 86_400.0),
+    }
+}
+
+/// "1 core", "2 cores".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn figures_keep_four_digits_at_any_size() {
+        let written = [78.256, 0.0072341, 123456.7, 0.0, 3e-9].map(figure);
+        assert_eq!(written, ["78.26", "0.007234", "123457", "0", "3.000e-9"]);
+        assert_eq!([bytes(16 << 10), bytes(3 << 29), seconds(0.0152)], ["16 KiB", "1.5 GiB", "15.20 ms"]);
+    }
+}

@@ -1,0 +1,134 @@
+//! Parameter values, and named lists of them.
+
+use std::cmp::Ordering;
+use std::fmt;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+/// A tuning knob that is left to rmax.
+pub const AUTO: &str = "auto";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Value {
+    Whole(u64),
+    Real(f64),
+    Flag(bool),
+    Text(String),
+}
+
+impl Value {
+    pub fn as_number(&self) -> Option<f64> {
+        match *self {
+            Self::Whole(whole) => Some(whole as f64),
+            Self::Real(real) => Some(real),
+            _ => None,
+        }
+    }
+
+    /// Numbers by size, before anything else by its text.
+    pub fn order(&self, other: &Self) -> Ordering {
+        match (self.as_number(), other.as_number()) {
+            (Some(left), Some(right)) => left.total_cmp(&right),
+            (None, None) => self.to_string().cmp(&other.to_string()),
+            (left, right) => right.is_some().cmp(&left.is_some()),
+        }
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Whole(whole) => whole.fmt(f),
+            Self::Real(real) => real.fmt(f),
+            Self::Flag(flag) => flag.fmt(f),
+            Self::Text(text) => text.fmt(f),
+        }
+    }
+}
+
+impl From<u64> for Value {
+    fn from(whole: u64) -> Self {
+        Self::Whole(whole)
+    }
+}
+
+impl From<usize> for Value {
+    fn from(whole: usize) -> Self {
+        Self::Whole(whole as u64)
+    }
+}
+
+impl From<f64> for Value {
+    /// JSON has no NaN or infinity, and a failed check must still be stored.
+    fn from(real: f64) -> Self {
+        if real.is_finite() { Self::Real(real) } else { Self::Text(real.to_string()) }
+    }
+}
+
+impl From<bool> for Value {
+    fn from(flag: bool) -> Self {
+        Self::Flag(flag)
+    }
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Self::Text(text.to_owned())
+    }
+}
+
+/// Values by name, in the order they were declared.
+///
+/// The typed getters are for a benchmark reading its own validated parameters, and panic on a name
+/// or type that its spec does not declare.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Values(pub IndexMap<String, Value>);
+
+impl Values {
+    pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.set(name, value);
+        self
+    }
+
+    pub fn set(&mut self, name: &str, value: impl Into<Value>) {
+        self.0.insert(name.to_owned(), value.into());
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Value> {
+        self.0.get(name)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value))
+    }
+
+    pub fn count(&self, name: &str) -> usize {
+        self.count_unless_auto(name).unwrap_or_else(|| panic!("`{name}` is not a count"))
+    }
+
+    pub fn count_unless_auto(&self, name: &str) -> Option<usize> {
+        match self.0[name] {
+            Value::Whole(whole) => Some(whole.try_into().unwrap_or(usize::MAX)),
+            _ => None,
+        }
+    }
+
+    /// A count as a float, for estimates that must not overflow.
+    pub fn real(&self, name: &str) -> f64 {
+        self.0[name].as_number().unwrap_or_else(|| panic!("`{name}` is not a number"))
+    }
+
+    pub fn text(&self, name: &str) -> &str {
+        match &self.0[name] {
+            Value::Text(text) => text,
+            _ => panic!("`{name}` is not text"),
+        }
+    }
+
+    pub fn text_unless_auto(&self, name: &str) -> Option<&str> {
+        Some(self.text(name)).filter(|text| *text != AUTO)
+    }
+}

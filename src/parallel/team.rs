@@ -1,0 +1,221 @@
+//! A rayon pool whose threads are pinned and work in step.
+
+use std::ops::Range;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use crossbeam_utils::CachePadded;
+
+use crate::machine::affinity;
+
+/// Waking a sleeping thread costs tens of microseconds, so a waiter stays awake for this long.
+const AWAKE_WAIT: Duration = Duration::from_millis(20);
+const SPINS_BEFORE_YIELDING: usize = 256;
+
+pub struct Team {
+    pool: rayon::ThreadPool,
+    size: usize,
+    /// Threads that share a CPU must hand it over instead of spinning.
+    spins: usize,
+    arrived: CachePadded<AtomicUsize>,
+    /// Set when a member panics, so that the others stop waiting for it.
+    broken: AtomicBool,
+}
+
+/// One thread's place in its team.
+#[derive(Clone, Copy)]
+pub struct Member<'a> {
+    pub index: usize,
+    team: &'a Team,
+}
+
+/// Part `index` of `0..len` cut into `parts` that differ in length by at most one.
+pub fn share(len: usize, index: usize, parts: usize) -> Range<usize> {
+    let start = |index: usize| index * (len / parts) + index.min(len % parts);
+    start(index)..start(index + 1)
+}
+
+impl Team {
+    /// One thread for each entry of `cpus`, pinned there.
+    pub fn pinned(cpus: &[usize]) -> anyhow::Result<Self> {
+        let size = cpus.len();
+        let shares_a_cpu = cpus[1..].contains(&cpus[0]);
+        let cpus = cpus.to_vec();
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(size)
+            .stack_size(8 << 20)
+            .thread_name(|index| format!("rmax-{index}"))
+            .start_handler(move |index| affinity::confine_this_thread(&cpus[index..=index]))
+            .build()
+            .with_context(|| format!("cannot start {size} threads"))?;
+        Ok(Self {
+            pool,
+            size,
+            spins: if shares_a_cpu { 0 } else { SPINS_BEFORE_YIELDING },
+            arrived: CachePadded::default(),
+            broken: AtomicBool::new(false),
+        })
+    }
+
+    #[cfg(test)]
+    pub fn of(threads: usize) -> Self {
+        let cpus: Vec<_> = affinity::allowed_cpus().into_iter().cycle().take(threads).collect();
+        Self::pinned(&cpus).unwrap()
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// The first member's place, for a job too small to involve the others.
+    pub fn leader(&self) -> Member<'_> {
+        Member { index: 0, team: self }
+    }
+
+    /// Runs `job` on the first member, from where the others are one step away and rayon's own
+    /// parallel calls use this team.
+    pub fn lead<R: Send>(&self, job: impl FnOnce() -> R + Send) -> R {
+        let job = Mutex::new(Some(job));
+        let mut results = self.pool.broadcast(|thread| {
+            let job = (thread.index() == 0).then(|| job.lock().unwrap().take())??;
+            Some(job())
+        });
+        results.swap_remove(0).expect("the first thread ran the job")
+    }
+
+    /// Runs `job` on every member at once.
+    pub fn each<R: Send>(&self, job: impl Fn(Member) -> R + Sync) -> Vec<R> {
+        if self.size == 1 && self.pool.current_thread_index().is_some() {
+            return vec![job(self.leader())];
+        }
+        self.pool.broadcast(|thread| {
+            let member = Member { index: thread.index(), team: self };
+            let _guard = BreakOnPanic(self);
+            let result = job(member);
+            // Finishing together keeps an early member from falling asleep inside rayon.
+            member.barrier();
+            result
+        })
+    }
+
+    /// Runs `job` on every member, handing each one item of its own.
+    pub fn each_with<T: Send, R: Send>(
+        &self,
+        items: impl IntoIterator<Item = T>,
+        job: impl Fn(Member, T) -> R + Sync,
+    ) -> Vec<R> {
+        let items: Vec<_> = items.into_iter().map(|item| Mutex::new(Some(item))).collect();
+        assert_eq!(items.len(), self.size, "one item for each member");
+        self.each(|member| {
+            let item = items[member.index].lock().unwrap().take();
+            job(member, item.expect("each item is taken once"))
+        })
+    }
+
+    /// Gives every member its [`share`] of the rows of `data`, with the index of its first row.
+    pub fn each_share<T: Send, R: Send>(
+        &self,
+        mut data: &mut [T],
+        row_len: usize,
+        job: impl Fn(usize, &mut [T]) -> R + Sync,
+    ) -> Vec<R> {
+        let rows = data.len().div_ceil(row_len);
+        let shares = (0..self.size).map(|index| {
+            let rows = share(rows, index, self.size);
+            let len = (rows.len() * row_len).min(data.len());
+            (rows.start, data.split_off_mut(..len).expect("the length is clamped"))
+        });
+        self.each_with(shares, |_, (first_row, rows)| job(first_row, rows))
+    }
+}
+
+impl Member<'_> {
+    pub fn count(&self) -> usize {
+        self.team.size
+    }
+
+    /// This member's part of `0..len`.
+    pub fn share(&self, len: usize) -> Range<usize> {
+        share(len, self.index, self.count())
+    }
+
+    /// Returns when every member has called it.
+    pub fn barrier(&self) {
+        let arrived = &self.team.arrived;
+        let everyone = (arrived.fetch_add(1, Ordering::AcqRel) + 1).next_multiple_of(self.count());
+        self.wait_until(|| arrived.load(Ordering::Acquire) >= everyone);
+    }
+
+    /// Spins, then yields, then naps, until another member makes `ready` true.
+    pub fn wait_until(&self, ready: impl Fn() -> bool) {
+        for _ in 0..=self.team.spins {
+            if ready() {
+                return;
+            }
+            std::hint::spin_loop();
+        }
+        let since = Instant::now();
+        while !ready() {
+            if self.team.broken.load(Ordering::Relaxed) {
+                std::panic::resume_unwind(Box::new("another thread of the team panicked"));
+            }
+            if since.elapsed() < AWAKE_WAIT {
+                std::thread::yield_now();
+            } else {
+                std::thread::sleep(Duration::from_micros(100));
+            }
+        }
+    }
+}
+
+struct BreakOnPanic<'a>(&'a Team);
+
+impl Drop for BreakOnPanic<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.0.broken.store(true, Ordering::Relaxed);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shares_tile_the_range() {
+        for (len, parts) in [(0, 3), (2, 5), (10, 3), (12, 4)] {
+            let joined: Vec<_> = (0..parts).flat_map(|index| share(len, index, parts)).collect();
+            assert_eq!(joined, (0..len).collect::<Vec<_>>());
+        }
+    }
+
+    #[test]
+    fn nobody_passes_a_barrier_early() {
+        let arrivals = AtomicUsize::new(0);
+        Team::of(5).each(|member| {
+            for round in 1..=50 {
+                arrivals.fetch_add(1, Ordering::Relaxed);
+                member.barrier();
+                assert_eq!(arrivals.load(Ordering::Relaxed), 5 * round);
+                member.barrier();
+            }
+        });
+    }
+
+    #[test]
+    fn each_share_covers_a_ragged_last_row() {
+        let mut data = [0; 11];
+        let team = Team::of(3);
+        team.lead(|| team.each_share(&mut data, 3, |first_row, rows| rows.fill(first_row)));
+        assert_eq!(data, [0, 0, 0, 0, 0, 0, 2, 2, 2, 3, 3]);
+    }
+
+    #[test]
+    #[should_panic]
+    fn a_panic_ends_the_job_instead_of_hanging_it() {
+        Team::of(3).each(|member| assert_ne!(member.index, 1));
+    }
+}

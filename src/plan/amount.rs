@@ -1,0 +1,109 @@
+//! One number as a user writes it: `10_000`, `1e4`, `2^20`, `4 GB`, `50%`.
+
+use anyhow::{Context, anyhow, bail, ensure};
+use bytesize::ByteSize;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Unit {
+    None,
+    Bytes,
+    Percent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Amount {
+    pub number: f64,
+    pub unit: Unit,
+}
+
+impl Amount {
+    pub fn plain(number: f64) -> Self {
+        Self { number, unit: Unit::None }
+    }
+
+    pub fn parse(text: &str) -> anyhow::Result<Self> {
+        let compact = text.trim().replace('_', "");
+        let (number, unit) = if let Some(share) = compact.strip_suffix('%') {
+            (share.trim().parse().ok(), Unit::Percent)
+        } else if let Some((base, exponent)) = compact.split_once('^') {
+            let power = base.trim().parse::<f64>().ok().zip(exponent.trim().parse().ok());
+            (power.map(|(base, exponent)| base.powi(exponent)), Unit::None)
+        } else if compact.ends_with(['b', 'B']) {
+            (compact.parse::<ByteSize>().ok().map(|size| size.0 as f64), Unit::Bytes)
+        } else {
+            (compact.parse().ok(), Unit::None)
+        };
+        match number.filter(|number| number.is_finite()) {
+            Some(number) if number < 0.0 => bail!("`{text}` is negative"),
+            Some(number) => Ok(Self { number, unit }),
+            None => bail!("`{text}` is not a number; write it like 4000, 4e3, 2^12, 4KiB, 4GB or 50%"),
+        }
+    }
+
+    /// Like [`Self::parse`], for where a whole number is expected.
+    pub fn parse_whole(text: &str) -> anyhow::Result<Self> {
+        let grouped = text
+            .trim()
+            .split_once('.')
+            .filter(|(_, rest)| rest.len() == 3 && rest.bytes().all(|byte| byte.is_ascii_digit()));
+        if let Some((thousands, rest)) = grouped {
+            bail!(
+                "`{text}` is ambiguous: write {thousands}{rest} if the point separates thousands, or else a whole number"
+            );
+        }
+        Self::parse(text)
+    }
+
+    pub fn whole_within(self, min: u64, max: u64) -> anyhow::Result<u64> {
+        let number = self.number;
+        ensure!(
+            (min as f64..=max as f64).contains(&number),
+            "{number} is out of range: it must be from {min} to {max}"
+        );
+        ensure!(number.fract() == 0.0, "{number} is not a whole number");
+        Ok(number as u64)
+    }
+}
+
+pub fn whole_number(text: &str, min: u64, max: u64) -> anyhow::Result<usize> {
+    let amount = Amount::parse_whole(text)?;
+    ensure!(amount.unit == Unit::None, "`{text}` should have no unit");
+    Ok(amount.whole_within(min, max)? as usize)
+}
+
+pub fn positive_number(text: &str, max: f64) -> anyhow::Result<f64> {
+    let amount =
+        Amount::parse(text).ok().filter(|amount| amount.unit == Unit::None && (1e-3..=max).contains(&amount.number));
+    amount.map(|amount| amount.number).ok_or_else(|| anyhow!("`{text}` must be a plain number from 0.001 to {max}"))
+}
+
+pub fn seconds(text: &str) -> anyhow::Result<f64> {
+    let duration = humantime::parse_duration(&text.trim().to_lowercase()).ok().filter(|duration| !duration.is_zero());
+    Ok(duration
+        .with_context(|| format!("`{text}` is not a length of time; write it like 90s, 10m or 2h"))?
+        .as_secs_f64())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_are_read_however_they_are_spelled() {
+        for text in ["10000", "10_000", "1e4", "1E+4", " 10000.0 ", "10^4"] {
+            assert_eq!(Amount::parse_whole(text).unwrap(), Amount::plain(1e4), "{text}");
+        }
+        for (text, number) in [("4 GB", 4e9), ("4gb", 4e9), ("4GiB", 4294967296.0), ("1.5 kib", 1536.0), ("64B", 64.0)]
+        {
+            assert_eq!(Amount::parse(text).unwrap(), Amount { number, unit: Unit::Bytes }, "{text}");
+        }
+        assert_eq!(Amount::parse("12.5 %").unwrap(), Amount { number: 12.5, unit: Unit::Percent });
+    }
+
+    #[test]
+    fn doubtful_numbers_are_refused() {
+        for text in ["", "-5", "nan", "inf", "1e999", "10 000", "10.000", "4K", "4 Xb", "%", "2^"] {
+            assert!(Amount::parse_whole(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! From a config and flags to validated cases. Planning depends on nothing but the request and the
+//! [`Machine`], so a stored plan can be derived again and compared.
+
+mod amount;
+mod budget;
+mod config;
+mod expand;
+pub mod presets;
+mod request;
+pub mod resume;
+mod suggest;
+mod sweep;
+
+pub use request::{Flags, Request};
+
+use anyhow::bail;
+use itertools::Itertools;
+
+use crate::model::{Machine, Plan, PlannedCase, units};
+use crate::suites;
+
+pub const MAX_CASES: usize = 10_000;
+pub const MAX_CONFIG_BYTES: u64 = 1 << 20;
+pub const MAX_THREADS: u64 = 4096;
+pub const MAX_REPEATS: u64 = 10_000;
+
+/// The plan, and warnings about what was asked for but will not run.
+pub fn resolve(request: &Request, machine: &Machine) -> anyhow::Result<(Plan, Vec<String>)> {
+    let mut warnings = Vec::new();
+    let mut groups = expand::cases(request, machine, &mut warnings)?;
+    if let Some(seconds) = request.budget_seconds {
+        budget::trim(&mut groups, seconds, machine);
+    }
+    let cases = groups.into_iter().flat_map(|group| group.cases).unique_by(|planned| planned.case.identity());
+    Ok((Plan { name: request.name(), cases: cases.collect() }, warnings.into_iter().unique().collect()))
+}
+
+pub fn fits(planned: &PlannedCase, machine: &Machine) -> bool {
+    planned.memory_bytes <= machine.usable_memory_bytes
+}
+
+pub fn ensure_all_fit(cases: &[PlannedCase], machine: &Machine) -> anyhow::Result<()> {
+    let Some(planned) = cases.iter().find(|planned| !fits(planned, machine)) else { return Ok(()) };
+    let case = &planned.case;
+    // Free memory moves a little between this run and the next.
+    let room = 0.995 * machine.usable_memory_bytes as f64;
+    let remedy = suites::find(&case.benchmark)
+        .and_then(|benchmark| expand::largest_within(benchmark, &case.params, case.threads, room))
+        .map_or("choose a smaller problem".into(), |(name, value)| format!("the largest that fits is {name}={value}"));
+    bail!(
+        "{case} needs {} of memory, but {} is usable ({}); {remedy}",
+        units::bytes(planned.memory_bytes),
+        units::bytes(machine.usable_memory_bytes),
+        machine.usable_memory_source,
+    )
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,222 @@
+//! Linpack: solves a dense system of `n` equations by LU with partial pivoting.
+//!
+//! The matrix, the count of 2/3 n^3 + 3/2 n^2 flops and the residual check are HPL's. Factoring and
+//! solving are timed; generating and checking are not. Every back end meets TOP500's rules.
+
+mod libraries;
+mod problem;
+
+use super::backend::{self, KERNEL, LIBRARY};
+use crate::benchmark::{Benchmark, Context, Description, Kind, Param, Spec, Timer, Verification, Workload};
+use crate::linalg::lu::{Shape, System, default_block_size};
+use crate::model::{AUTO, Machine, Note, Values};
+
+pub const NAME: &str = "hpl";
+
+pub struct Hpl;
+
+impl Benchmark for Hpl {
+    fn spec(&self) -> &'static Spec {
+        const {
+            &Spec {
+                name: NAME,
+                group: "linpack",
+                summary: "Linpack: solves a dense system by LU, as TOP500 does",
+                revision: 1,
+                params: &[
+                    Param::new("n", Kind::Count { min: 1, max: 100_000_000 }, "1000,2000,4000", "number of equations"),
+                    Param::new("nb", Kind::Count { min: 1, max: 100_000 }, AUTO, "block size of the native back end"),
+                    Param::new(
+                        "backend",
+                        Kind::Choice(&["native", "faer", "nalgebra", "lapack"]),
+                        "native",
+                        "whose LU to run",
+                    ),
+                    KERNEL,
+                    LIBRARY,
+                ],
+                smoke: &["n=150", "backend=native,faer,nalgebra"],
+            }
+        }
+    }
+
+    fn ignored_params(&self, params: &Values) -> Vec<&'static str> {
+        backend::ignored_params(params)
+    }
+
+    fn check(&self, params: &Values) -> anyhow::Result<()> {
+        backend::check(params)
+    }
+
+    fn memory_bytes(&self, params: &Values, threads: usize) -> f64 {
+        let n = params.real("n");
+        let checking = 8.0 * n * (threads as f64 + 4.0);
+        match params.text("backend") {
+            "native" => System::memory_bytes(n, shape(params, threads).nb as f64, threads) + checking,
+            // Libraries pack about one panel of a few hundred columns.
+            _ => 8.0 * n * (n + n.min(512.0) + 16.0) + checking,
+        }
+    }
+
+    fn rough_seconds(&self, params: &Values, threads: usize, machine: &Machine) -> f64 {
+        let n = params.real("n");
+        let generating = 3e-9 * n * n / machine.cores_used(threads) as f64;
+        problem::flops(n) / backend::rough_flops_per_second(params, threads, machine) + generating
+    }
+
+    fn prepare<'a>(&self, params: &Values, context: Context<'a>) -> anyhow::Result<Box<dyn Workload + 'a>> {
+        let n = params.count("n");
+        Ok(match params.text("backend") {
+            "native" => Box::new(Linpack::new(Native::new(params, context)?, context)),
+            "faer" => Box::new(Linpack::new(libraries::Faer::new(n)?, context)),
+            "nalgebra" => Box::new(Linpack::new(libraries::Nalgebra::new(n), context)),
+            _ => Box::new(Linpack::new(libraries::Lapack::new(params, context)?, context)),
+        })
+    }
+}
+
+fn shape(params: &Values, threads: usize) -> Shape {
+    let n = params.count("n");
+    Shape::new(n, params.count_unless_auto("nb").unwrap_or_else(|| default_block_size(n, threads)))
+}
+
+/// One back end's storage and LU.
+trait Solver {
+    /// Writes `[A|b]` afresh.
+    fn generate(&mut self, context: Context);
+    fn solve(&mut self, context: Context) -> anyhow::Result<()>;
+    fn solution(&self) -> &[f64];
+    fn choices(&self) -> (Values, Vec<Note>);
+}
+
+struct Linpack<'a, S> {
+    solver: S,
+    context: Context<'a>,
+}
+
+impl<'a, S> Linpack<'a, S> {
+    fn new(solver: S, context: Context<'a>) -> Self {
+        Self { solver, context }
+    }
+}
+
+impl<S: Solver> Workload for Linpack<'_, S> {
+    fn run(&mut self, executions: u64, timer: &mut Timer) -> anyhow::Result<()> {
+        for _ in 0..executions {
+            self.solver.generate(self.context);
+            timer.time(|| self.solver.solve(self.context))?;
+        }
+        Ok(())
+    }
+
+    fn verify(&mut self) -> Verification {
+        problem::verify(self.solver.solution(), self.context.team)
+    }
+
+    fn describe(&self) -> Description {
+        let (resolved, notes) = self.solver.choices();
+        let flops = problem::flops(self.solver.solution().len() as f64);
+        Description { official: true, resolved, notes, ..Description::of_flops(flops) }
+    }
+}
+
+struct Native {
+    n: usize,
+    system: System,
+    resolved: Values,
+    notes: Vec<Note>,
+}
+
+impl Native {
+    fn new(params: &Values, context: Context) -> anyhow::Result<Self> {
+        let shape = shape(params, context.team.size());
+        let (kernel, notes) = backend::choose_kernel(params)?;
+        let resolved = Values::default()
+            .with("nb", shape.nb)
+            .with("kernel", kernel.name())
+            .with("active_threads", shape.useful_workers(context.team.size()));
+        let system = System::new(shape, kernel, context.team, context.machine.cache_bytes(2))?;
+        Ok(Self { n: shape.n, system, resolved, notes })
+    }
+}
+
+impl Solver for Native {
+    fn generate(&mut self, context: Context) {
+        let n = self.n;
+        self.system.fill(context.team, |columns, block| problem::generate_block(n, columns, block));
+    }
+
+    fn solve(&mut self, context: Context) -> anyhow::Result<()> {
+        self.system.solve(context.team, context.progress);
+        Ok(())
+    }
+
+    fn solution(&self) -> &[f64] {
+        self.system.solution()
+    }
+
+    fn choices(&self) -> (Values, Vec<Note>) {
+        (self.resolved.clone(), self.notes.clone())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::benchmark::testing::with_context;
+    use crate::model::Value;
+
+    /// As printed by netlib HPL within HPCC 1.5.0, to six digits.
+    const KNOWN_NORMS: [(usize, [f64; 5]); 4] = [
+        (100, [27.7837, 28.5708, 0.49397, 77.9512, 2.77542]),
+        (500, [134.8, 136.012, 0.49989, 490.283, 3.74573]),
+        (777, [207.7, 209.374, 0.499406, 660.718, 3.31913]),
+        (1000, [263.865, 262.773, 0.499776, 2619.63, 11.3513]),
+    ];
+
+    fn solve(n: usize, nb: Value, context: Context) -> Vec<f64> {
+        let params = Values::default().with("n", n).with("nb", nb).with("kernel", AUTO);
+        let mut solver = Native::new(&params, context).unwrap();
+        solver.generate(context);
+        solver.solve(context).unwrap();
+        solver.solution().to_vec()
+    }
+
+    #[test]
+    fn any_block_size_and_thread_count_gives_netlibs_norms() {
+        for (threads, nb) in [(1, AUTO.into()), (2, AUTO.into()), (3, Value::Whole(37)), (7, Value::Whole(256))] {
+            with_context(threads, |context| {
+                for (n, norms) in KNOWN_NORMS {
+                    let verification = problem::verify(&solve(n, nb.clone(), context), context.team);
+                    assert_eq!(verification.fault, None);
+                    for (name, known) in
+                        ["norm1_a", "norm_inf_a", "norm_inf_b", "norm1_x", "norm_inf_x"].iter().zip(norms)
+                    {
+                        assert_eq!(
+                            format!("{:.5e}", verification.checks.real(name)),
+                            format!("{known:.5e}"),
+                            "n={n} {name}"
+                        );
+                    }
+                }
+            });
+        }
+    }
+
+    #[test]
+    fn a_corrupted_solution_is_rejected() {
+        with_context(2, |context| {
+            let solution = solve(100, AUTO.into(), context);
+            for wrong in [solution[41] + 1e-9, f64::NAN, f64::INFINITY, f64::MAX] {
+                let mut corrupted = solution.clone();
+                corrupted[41] = wrong;
+                assert!(problem::verify(&corrupted, context.team).fault.is_some(), "{wrong} passed");
+            }
+        });
+    }
+
+    #[test]
+    fn the_flop_count_is_hpls() {
+        assert_eq!(problem::flops(1000.0).round(), 668_166_667.0);
+    }
+}

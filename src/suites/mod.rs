@@ -1,0 +1,36 @@
+//! The registry. A new benchmark is one file and one entry in [`BENCHMARKS`].
+
+mod backend;
+pub mod hpl;
+mod lcg;
+
+use itertools::Itertools;
+
+use crate::benchmark::Benchmark;
+use crate::model::{Case, Value};
+
+pub static BENCHMARKS: &[&dyn Benchmark] = &[&hpl::Hpl];
+
+pub fn find(name: &str) -> Option<&'static dyn Benchmark> {
+    BENCHMARKS.iter().copied().find(|benchmark| benchmark.spec().name == name)
+}
+
+pub fn groups() -> Vec<&'static str> {
+    BENCHMARKS.iter().map(|benchmark| benchmark.spec().group).unique().collect()
+}
+
+/// The benchmark called `name`, or the members of that group.
+pub fn select(name: &str) -> Vec<&'static dyn Benchmark> {
+    let chosen = |benchmark: &&dyn Benchmark| [benchmark.spec().name, benchmark.spec().group].contains(&name);
+    BENCHMARKS.iter().copied().filter(chosen).collect()
+}
+
+/// A stored case with the parameters that were added since, at their defaults.
+pub fn with_defaults(case: &Case) -> Case {
+    let mut case = case.clone();
+    for param in find(&case.benchmark).map_or(&[][..], |benchmark| benchmark.spec().params) {
+        let default = || param.default.parse::<u64>().map_or(param.default.into(), Value::from);
+        case.params.0.entry(param.name.into()).or_insert_with(default);
+    }
+    case
+}

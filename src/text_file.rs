@@ -1,0 +1,19 @@
+//! Reading a user's text file.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+
+use crate::model::units;
+
+/// The text of a file of at most `limit` bytes, in UTF-8 or whatever its byte-order mark says.
+pub fn read(path: &Path, limit: u64) -> anyhow::Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
+        .with_context(|| format!("cannot read {}", path.display()))?;
+    ensure!(bytes.len() as u64 <= limit, "{} is over the limit of {}", path.display(), units::bytes(limit));
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
