@@ -20,6 +20,7 @@ mod facade;
 mod linalg;
 mod machine;
 mod model;
+mod opaque;
 mod parallel;
 mod plan;
 mod report;

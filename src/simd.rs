@@ -70,3 +70,34 @@ pub fn dot<S: pulp::Simd>(simd: S, left: &[f64], right: &[f64]) -> f64 {
     }
     left_rest.iter().zip(right_rest).fold(simd.reduce_sum_f64s(sum), |sum, (left, right)| sum + left * right)
 }
+
+/// Overwrites the first vector of `values` without reading it into the cache first, where the CPU
+/// can. The vector must be aligned, and [`finish_streaming`] must follow before anyone reads it.
+#[inline(always)]
+pub fn stream<S: pulp::Simd>(simd: S, values: &mut [f64], vector: S::f64s) {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::x86_64::*;
+        let (to, _) = (values[..S::F64_LANES].as_mut_ptr(), simd);
+        assert!((to as usize).is_multiple_of(size_of::<S::f64s>()));
+        // SAFETY: aligned and in bounds, and the token proves that the CPU has vectors this wide.
+        unsafe {
+            match S::F64_LANES {
+                8 => _mm512_stream_pd(to, bytemuck::cast(vector)),
+                4 => _mm256_stream_pd(to, bytemuck::cast(vector)),
+                _ => _mm_stream_si64(to.cast(), bytemuck::cast(vector)),
+            }
+        }
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    store(simd, values, vector);
+}
+
+#[inline(always)]
+pub fn finish_streaming() {
+    // SAFETY: a baseline instruction with no operands.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_sfence();
+    }
+}

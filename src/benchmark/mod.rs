@@ -4,7 +4,7 @@ mod outcome;
 mod spec;
 mod timer;
 
-pub use outcome::{Description, MetricSpec, Verification};
+pub use outcome::{Description, MetricSpec, Verification, largest};
 pub use spec::{Kind, Param, Spec};
 pub use timer::{Clock, HEADLINE, Sample, Timer};
 
@@ -74,17 +74,13 @@ pub mod testing {
         team.lead(|| test(Context { team: &team, machine: &machine, folder: folder.path(), progress: &|_| () }));
     }
 
-    /// Runs a workload, and shows that its verifier accepts the answer until `corrupt` spoils it.
-    pub fn assert_rejects<W: Workload>(mut workload: W, corrupt: impl FnOnce(&mut W)) {
-        let clock = Clock::wall();
-        let run_and_verify = |workload: &mut W, corrupt: &mut dyn FnMut(&mut W)| {
-            workload.run(1, &mut Timer::new(&clock)).unwrap();
-            corrupt(workload);
-            workload.verify()
-        };
-        assert_eq!(run_and_verify(&mut workload, &mut |_| ()).fault, None);
-        let mut corrupt = Some(corrupt);
-        let spoiled = run_and_verify(&mut workload, &mut |workload| corrupt.take().unwrap()(workload));
-        assert!(spoiled.fault.is_some(), "a corrupted answer passed");
+    /// Runs a workload, and shows that its verifier accepts the answer unless `corrupt` spoils it.
+    pub fn assert_rejects<W: Workload>(workload: anyhow::Result<W>, corrupt: impl FnOnce(&mut W)) {
+        let (mut workload, clock) = (workload.unwrap(), Clock::wall());
+        workload.run(1, &mut Timer::new(&clock)).unwrap();
+        assert_eq!(workload.verify().fault, None);
+        workload.run(2, &mut Timer::new(&clock)).unwrap();
+        corrupt(&mut workload);
+        assert!(workload.verify().fault.is_some(), "a corrupted answer passed");
     }
 }

@@ -23,6 +23,15 @@ impl Verification {
         self.with(name, value).require(value < limit, || format!("{name} is {value:e}, not below {limit:e}"))
     }
 
+    /// Requires that a count of wrong things is zero.
+    pub fn none_wrong(self, name: &str, count: usize) -> Self {
+        self.with(name, count).require(count == 0, || format!("{name} is {count}, not 0"))
+    }
+
+    pub fn equal(self, name: &str, got: u64, expected: u64) -> Self {
+        self.with(name, got).require(got == expected, || format!("{name} is {got}, not {expected}"))
+    }
+
     pub fn require(mut self, holds: bool, fault: impl FnOnce() -> String) -> Self {
         self.fault = self.fault.or_else(|| (!holds).then(fault));
         self
@@ -39,15 +48,21 @@ pub struct Description {
     /// Whether the run rules of the standard that it implements were met.
     pub official: bool,
     pub resolved: Values,
+    /// Each thread's busy time in the last execution, where load balance is the point.
+    pub busy_seconds: Vec<f64>,
     pub notes: Vec<Note>,
 }
 
 impl Description {
+    pub fn of(metrics: impl Into<Vec<MetricSpec>>) -> Self {
+        Self { metrics: metrics.into(), ..Self::default() }
+    }
+
     /// A benchmark whose headline is GFLOP/s, set against the peak.
-    pub fn of_flops(flops: f64) -> Self {
+    pub fn of_flops(flops: f64, bytes: Option<f64>) -> Self {
         Self {
             metrics: vec![MetricSpec::rate("rate", GFLOPS, flops / 1e9)],
-            work: Work { flops: Some(flops), bytes: None },
+            work: Work { flops: Some(flops), bytes },
             rated_against_peak: true,
             ..Self::default()
         }
@@ -69,6 +84,16 @@ impl MetricSpec {
         Self { name, unit, better: Better::Higher, phase: HEADLINE, amount }
     }
 
+    /// The time of an execution in seconds, times `scale`.
+    pub fn time(name: &'static str, unit: &'static str, scale: f64) -> Self {
+        Self { name, unit, better: Better::Lower, phase: HEADLINE, amount: scale }
+    }
+
+    /// Takes the named phase, or observed figure, in place of the headline time.
+    pub fn of_phase(self, phase: &'static str) -> Self {
+        Self { phase, ..self }
+    }
+
     pub fn value(&self, sample: &Sample, executions: u64) -> f64 {
         let per_execution = sample.get(self.phase) / executions as f64;
         match self.better {
@@ -76,4 +101,9 @@ impl MetricSpec {
             Better::Lower => self.amount * per_execution,
         }
     }
+}
+
+/// The largest magnitude, or NaN if there is one.
+pub fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
+    values.into_iter().map(f64::abs).max_by(f64::total_cmp).unwrap_or(0.0)
 }

@@ -13,12 +13,14 @@ pub struct Spec {
     pub params: &'static [Param],
     /// Settings for a case that takes milliseconds, as for `--set`.
     pub smoke: &'static [&'static str],
+    /// Whether it measures one core, and so uses one thread unless told otherwise.
+    pub one_thread: bool,
 }
 
 impl Spec {
-    pub fn param(&self, name: &str) -> Option<&'static Param> {
-        self.params.iter().find(|param| param.name == name)
-    }
+    /// The fields that most benchmarks leave alone.
+    pub const USUAL: Self =
+        Self { name: "", group: "", summary: "", revision: 1, params: &[], smoke: &[], one_thread: false };
 
     /// The parameter that a share of memory, a time budget or a warm-up may choose or shrink.
     pub fn size_param(&self) -> Option<&'static Param> {

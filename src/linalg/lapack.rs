@@ -8,7 +8,8 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 use libloading::Library;
 
-use crate::machine::affinity;
+use super::{View, ViewMut};
+use crate::machine::affinity::Unpinned;
 
 /// Tried in this order, under the system's own search rules.
 const USUAL_NAMES: &[&str] = if cfg!(target_os = "macos") {
@@ -23,6 +24,25 @@ const THREAD_SETTERS: [&str; 3] = ["openblas_set_num_threads", "MKL_Set_Num_Thre
 type Int = *const c_int;
 type Dgesv = unsafe extern "C" fn(Int, Int, *mut f64, Int, *mut c_int, *mut f64, Int, *mut c_int);
 
+type Real = *const f64;
+type Dgemm = unsafe extern "C" fn(
+    *const u8,
+    *const u8,
+    Int,
+    Int,
+    Int,
+    Real,
+    Real,
+    Int,
+    Real,
+    Int,
+    Real,
+    *mut f64,
+    Int,
+    usize,
+    usize,
+);
+
 /// Never unloaded: these libraries leave threads behind that run their code.
 static LOADED: Mutex<BTreeMap<String, &'static Library>> = Mutex::new(BTreeMap::new());
 
@@ -31,13 +51,12 @@ pub struct Lapack {
     library: &'static Library,
 }
 
-/// While this lives, the calling thread and the library's threads may use every CPU, since the
-/// library would otherwise inherit the caller's pinning and run on one.
+/// A library set up for one case. It places its own threads, on any of the usable CPUs.
 pub struct Session {
     pub lapack: Lapack,
     /// Whether the library has a call that sets its thread count.
     pub threads_set: bool,
-    pinned_to: Vec<usize>,
+    _unpinned: Unpinned,
 }
 
 impl Lapack {
@@ -71,9 +90,8 @@ impl Lapack {
 
 impl Session {
     pub fn start(path: Option<&str>, threads: usize, all_cpus: &[usize]) -> anyhow::Result<Self> {
-        let pinned_to = affinity::allowed_cpus();
-        affinity::confine_this_thread(all_cpus);
-        let mut session = Self { lapack: Lapack::load(path)?, threads_set: false, pinned_to };
+        let _unpinned = Unpinned::across(all_cpus);
+        let mut session = Self { lapack: Lapack::load(path)?, threads_set: false, _unpinned };
         for setter in THREAD_SETTERS {
             // SAFETY: each of these takes one int by value.
             if let Ok(set) = unsafe { session.lapack.library.get::<extern "C" fn(c_int)>(setter) } {
@@ -83,6 +101,36 @@ impl Session {
             }
         }
         Ok(session)
+    }
+
+    /// `c += a * b`. BLAS sees each row-major operand as its transpose, so they change places.
+    pub fn dgemm(&self, mut c: ViewMut, a: View, b: View) -> anyhow::Result<()> {
+        assert_eq!((a.rows(), a.cols(), b.cols()), (c.rows(), b.rows(), c.cols()));
+        let sizes = [c.cols(), c.rows(), a.cols(), b.stride(), a.stride(), c.stride()];
+        let [m, n, k, b_stride, a_stride, c_stride] =
+            sizes.map(|size| c_int::try_from(size).expect("sizes fit in 32 bits"));
+        // SAFETY: BLAS's documented signature with Fortran's two string lengths; extents as asserted.
+        unsafe {
+            let dgemm = self.lapack.library.get::<Dgemm>("dgemm_")?;
+            dgemm(
+                &b'N',
+                &b'N',
+                &m,
+                &n,
+                &k,
+                &1.0,
+                b.as_ptr(),
+                &b_stride,
+                a.as_ptr(),
+                &a_stride,
+                &1.0,
+                c.as_mut_ptr(),
+                &c_stride,
+                1,
+                1,
+            );
+        }
+        Ok(())
     }
 
     /// Solves in place, for a column-major `matrix` whose columns are `stride` apart.
@@ -109,6 +157,5 @@ impl Drop for Session {
     fn drop(&mut self) {
         // The library's threads spin for up to 200 ms after a call, which would slow the next case.
         std::thread::sleep(Duration::from_millis(250));
-        affinity::confine_this_thread(&self.pinned_to);
     }
 }

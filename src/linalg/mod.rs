@@ -1,5 +1,6 @@
 //! Dense linear algebra: matrix views, multiply kernels and the LU solver.
 
+pub mod gemm;
 pub mod kernel;
 pub mod lapack;
 pub mod lu;

@@ -43,10 +43,17 @@ fn transpose_whole_tiles(source: View, mut target: ViewMut) -> (usize, usize) {
 fn transpose_avx(source: View, mut target: ViewMut) {
     use std::arch::x86_64::*;
 
+    use crate::simd::prefetch;
+
     let (from_stride, to_stride) = (source.stride(), target.stride());
     for row in (0..source.rows()).step_by(8) {
         for col in (0..source.cols()).step_by(8) {
-            for (down, across) in [0, 2, 4, 6].into_iter().flat_map(|across| [(0, across), (4, across)]) {
+            // One side or the other is hundreds of streams, too many for the hardware prefetcher.
+            for line in 0..8 {
+                prefetch(source.as_ptr().wrapping_add((row + line) * from_stride + col + 32));
+                prefetch(target.as_mut_ptr().wrapping_add((col + line) * to_stride + row + 16));
+            }
+            for (down, across) in [(0, 0), (4, 0), (0, 2), (4, 2), (0, 4), (4, 4), (0, 6), (4, 6)] {
                 let (row, col) = (row + down, col + across);
                 // SAFETY: both shapes are multiples of 8, so these 4 x 2 values lie inside them.
                 unsafe {

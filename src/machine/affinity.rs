@@ -22,3 +22,23 @@ pub fn confine_this_thread(cpus: &[usize]) {
         core_affinity::set_for_current(core_affinity::CoreId { id });
     }
 }
+
+/// While this lives, the calling thread may use all of some CPUs. Threads that it starts would
+/// otherwise inherit its pinning, and share one.
+pub struct Unpinned {
+    before: Vec<usize>,
+}
+
+impl Unpinned {
+    pub fn across(cpus: &[usize]) -> Self {
+        let before = allowed_cpus();
+        confine_this_thread(cpus);
+        Self { before }
+    }
+}
+
+impl Drop for Unpinned {
+    fn drop(&mut self) {
+        confine_this_thread(&self.before);
+    }
+}

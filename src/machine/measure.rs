@@ -34,8 +34,8 @@ pub fn one_core(cpu: usize) -> CoreSpeed {
         let (fma, start) = (FmaLoop::widest(), Instant::now());
         let (mut clock, mut gflops) = (0.0_f64, 0.0_f64);
         while start.elapsed() < ONE_CORE_TIME {
-            gflops = gflops.max(per_nanosecond(&|| fma.run(10 * BURST_ROUNDS)));
-            clock = clock.max(per_nanosecond(&|| dependent_additions(BURST_ROUNDS / 2)));
+            gflops = gflops.max(per_nanosecond(&|| fma.run(2 * BURST_ROUNDS)));
+            clock = clock.max(per_nanosecond(&|| dependent_additions(BURST_ROUNDS / 20)));
         }
         CoreSpeed { clock_ghz: (clock > 0.0).then_some(clock), gflops }
     };

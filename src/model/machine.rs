@@ -124,6 +124,26 @@ impl Machine {
         1e9 * self.measured.mean_gflops * self.cores_used(threads) as f64 / self.cores as f64
     }
 
+    /// Each cache level, with the capacity that `threads` threads have between them.
+    pub fn cache_capacities(&self, threads: usize) -> Vec<(u32, u64)> {
+        let (used, all) = (threads.min(self.topology.len()), self.topology.len().max(1));
+        self.caches
+            .iter()
+            .map(|cache| (cache.level, cache.bytes * (cache.instances * used).div_ceil(all) as u64))
+            .collect()
+    }
+
+    /// The smallest level that holds a working set, as "L2", or else "memory".
+    pub fn level_holding(&self, bytes: usize, threads: usize) -> String {
+        let level = self.cache_capacities(threads).into_iter().find(|&(_, capacity)| bytes as u64 <= capacity);
+        level.map_or("memory".into(), |(level, _)| format!("L{level}"))
+    }
+
+    /// All of the last-level caches; a generous guess where the system does not say.
+    pub fn last_level_bytes(&self, threads: usize) -> u64 {
+        self.cache_capacities(threads).last().map_or(64 << 20, |&(_, capacity)| capacity)
+    }
+
     /// The size of one cache of `level`; a common size where the system does not say.
     pub fn cache_bytes(&self, level: u32) -> usize {
         let detected = self.caches.iter().find(|cache| cache.level == level);

@@ -27,6 +27,9 @@ pub struct Record {
     pub official: bool,
     /// Per sample, the time of one execution.
     pub seconds: Vec<f64>,
+    /// Each thread's busy time in the last execution, where load balance is the point.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub busy_seconds: Vec<f64>,
     /// The first is the headline.
     pub metrics: Vec<Metric>,
     pub verdict: Verdict,
@@ -148,6 +151,7 @@ impl Record {
             origin,
             official: false,
             seconds: Vec::new(),
+            busy_seconds: Vec::new(),
             metrics: Vec::new(),
             verdict,
             checks: Values::default(),

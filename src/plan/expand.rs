@@ -76,7 +76,8 @@ impl<'a> Grid<'a> {
             entry.together.as_ref().map(|together| paired_axes(entry, together).context(together.origin.clone()));
         let paired = paired.transpose()?.unwrap_or_default();
         let mut grid = Self { entry, axes: Vec::new(), lengths: Vec::new() };
-        for param in spec.params.iter().chain([&THREADS_PARAM]) {
+        let threads = Param { default: if spec.one_thread { "1" } else { "all" }, ..THREADS_PARAM };
+        for param in spec.params.iter().chain([&threads]) {
             let setting = entry.settings.get(param.name).cloned().unwrap_or_else(|| Setting {
                 origin: format!("the default {} of {}", param.name, spec.name),
                 items: vec![entry.benchmark.default_for(param.name, machine).unwrap_or_else(|| param.default.into())],
@@ -144,6 +145,11 @@ impl<'a> Grid<'a> {
         if let Some((bytes, origin)) = filling {
             let too_little = || format!("{origin}: no {} case fits in {}", spec.name, units::bytes(bytes as u64));
             let (name, value) = largest_within(benchmark, &params, threads, bytes).with_context(too_little)?;
+            let unbounded = spec.params[0]
+                .kind
+                .bounds()
+                .is_some_and(|(_, max)| benchmark.memory_bytes(&params.clone().with(name, max), threads) <= bytes);
+            ensure!(!unbounded, "{origin}: memory does not limit {name} of {}, so give it as a plain size", spec.name);
             params.set(name, value);
         }
         let case = Case { benchmark: spec.name.into(), params, threads, ranks: 1 };

@@ -12,7 +12,8 @@ macro_rules! presets {
 }
 
 /// Names and texts.
-pub const ALL: &[(&str, &str)] = presets!["quick", "workstation", "hpl-sweep"];
+pub const ALL: &[(&str, &str)] =
+    presets!["quick", "workstation", "hpl-sweep", "hpcc", "memory-hierarchy", "scheduling", "thread-scaling"];
 
 pub fn text(name: &str) -> anyhow::Result<&'static str> {
     let preset = ALL.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));

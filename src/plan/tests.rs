@@ -137,7 +137,7 @@ fn every_smoke_case_passes_on_one_two_and_three_threads() {
             let record = runner.run(&planned, &|_| ());
             assert!(record.passed(), "{}: {:?}", planned.case, record.notes);
             assert_eq!(record.seconds.len(), 2);
-            assert!(record.headline().unwrap().best > 0.0, "{}", planned.case);
+            assert!(record.best_seconds().unwrap() > 0.0, "{}", planned.case);
             assert!(record.metrics.iter().all(|metric| metric.median.is_finite()), "{}", planned.case);
         }
     }

@@ -88,6 +88,7 @@ impl<'a> Runner<'a> {
         let executions = samples.executions;
         record.resolved = description.resolved.with("cores", cores).with("executions_per_sample", executions);
         record.work = description.work;
+        record.busy_seconds = description.busy_seconds;
         record.seconds = samples.taken.iter().map(|sample| sample.get(HEADLINE) / executions as f64).collect();
         for spec in &description.metrics {
             let values = samples.taken.iter().map(|sample| spec.value(sample, executions)).collect();

@@ -31,6 +31,8 @@ pub fn check(params: &Values) -> anyhow::Result<()> {
 pub fn rough_flops_per_second(params: &Values, threads: usize, machine: &Machine) -> f64 {
     let (share_of_peak, threads) = match (params.text("backend"), params.text("kernel")) {
         ("nalgebra", _) => (0.1, 1),
+        ("naive", _) => (0.02, threads),
+        ("blocked", _) => (0.2, threads),
         (_, "plain") => (0.03, threads),
         ("native", AUTO) if kernel::available()[0].name() != kernel::PORTABLE => (0.88, threads),
         _ => (0.6, threads),

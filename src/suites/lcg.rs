@@ -8,6 +8,9 @@ pub struct Lcg {
 }
 
 impl Lcg {
+    /// Knuth's multiplier, as HPL uses it.
+    pub const KNUTH: Self = Self { multiplier: 6364136223846793005, increment: 1 };
+
     #[inline(always)]
     pub fn next(self, state: u64) -> u64 {
         state.wrapping_mul(self.multiplier).wrapping_add(self.increment)
@@ -37,7 +40,7 @@ mod tests {
 
     #[test]
     fn a_jump_lands_where_single_steps_do() {
-        let generator = Lcg { multiplier: 6364136223846793005, increment: 1 };
+        let generator = Lcg::KNUTH;
         let mut state = 100;
         for steps in 0..300 {
             assert_eq!(generator.jump(steps).next(100), state);

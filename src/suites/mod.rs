@@ -2,14 +2,43 @@
 
 mod backend;
 pub mod hpl;
+mod kernels;
 mod lcg;
+mod synthetic;
+mod threads;
+mod toy;
 
 use itertools::Itertools;
 
 use crate::benchmark::Benchmark;
 use crate::model::{Case, Value};
 
-pub static BENCHMARKS: &[&dyn Benchmark] = &[&hpl::Hpl];
+pub static BENCHMARKS: &[&dyn Benchmark] = &[
+    &hpl::Hpl,
+    &kernels::dgemm::Dgemm,
+    &kernels::stream::Stream,
+    &kernels::latency::Latency,
+    &kernels::gups::Gups,
+    &kernels::fft::Fft,
+    &kernels::transpose::Transpose,
+    &kernels::spmv::Spmv,
+    &kernels::stencil::Stencil,
+    &synthetic::peak_flops::PeakFlops,
+    &synthetic::whetstone::Whetstone,
+    &synthetic::dhrystone::Dhrystone,
+    &synthetic::ilp::Ilp,
+    &synthetic::branches::Branches,
+    &synthetic::disk::Disk,
+    &toy::sieve::Sieve,
+    &toy::quicksort::Quicksort,
+    &toy::queens::Queens,
+    &toy::mandelbrot::Mandelbrot,
+    &toy::factorize::Factorize,
+    &threads::sync::Synchronisation,
+    &threads::false_sharing::FalseSharing,
+    &threads::server::Server,
+    &threads::tcp::Tcp,
+];
 
 pub fn find(name: &str) -> Option<&'static dyn Benchmark> {
     BENCHMARKS.iter().copied().find(|benchmark| benchmark.spec().name == name)

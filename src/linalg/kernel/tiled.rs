@@ -4,6 +4,8 @@
 //! each row of the left operand. The left operand is therefore read where it lies: six of its rows
 //! stay in L1 while the packed strips stream past them from L2.
 
+use std::hint::black_box;
+
 use pulp::{MemMask, Simd, WithSimd};
 
 use super::Kernel;
@@ -28,28 +30,28 @@ impl<S: Simd, const VECTORS: usize> Kernel for Tiled<S, VECTORS> {
 
     fn subtract_product(&self, mut c: ViewMut, a: View, b: Strips) {
         assert_eq!((a.rows(), b.shape()), (c.rows(), (a.cols(), c.cols())));
-        let (b_start, b_stride, b_column_step) = match b {
-            Strips::InPlace(view) => (view.as_ptr(), view.stride(), 1),
+        let (b_start, b_stride) = match b {
+            Strips::InPlace(view) => (view.as_ptr(), view.stride()),
             Strips::Packed { values, depth, cols, width } => {
                 assert!(width == self.strip_width() && values.len() >= Strips::packed_len(depth, cols, width));
-                (values.as_ptr(), width, depth)
+                (values.as_ptr(), width)
             }
         };
-        self.simd.vectorize(Sweep::<VECTORS, false> {
+        let operands = Operands {
             rows: c.rows(),
             cols: c.cols(),
-            b_column_step,
-            corner: Tile {
-                c: c.as_mut_ptr(),
-                c_stride: c.stride(),
-                a: a.as_ptr(),
-                a_stride: a.stride(),
-                b: b_start.cast_mut(),
-                b_stride,
-                depth: a.cols(),
-                upcoming: a.as_ptr(),
-            },
-        });
+            depth: a.cols(),
+            c: c.as_mut_ptr(),
+            c_stride: c.stride(),
+            a: a.as_ptr(),
+            a_stride: a.stride(),
+            b: b_start.cast_mut(),
+            b_stride,
+        };
+        match b {
+            Strips::InPlace(_) => self.simd.vectorize(Sweep::<VECTORS, IN_PLACE>(operands)),
+            Strips::Packed { .. } => self.simd.vectorize(Sweep::<VECTORS, PACKED>(operands)),
+        }
     }
 
     fn pack<'a>(&self, source: View, scale: f64, packed: &'a mut [f64]) -> Strips<'a> {
@@ -60,21 +62,17 @@ impl<S: Simd, const VECTORS: usize> Kernel for Tiled<S, VECTORS> {
         let (rows, cols) = (x.rows(), x.cols());
         assert_eq!((lower.rows(), lower.cols()), (rows, rows));
         assert!(packed.len() >= Strips::packed_len(rows, cols, self.strip_width()));
-        self.simd.vectorize(Sweep::<VECTORS, true> {
+        self.simd.vectorize(Sweep::<VECTORS, SOLVE>(Operands {
             rows,
             cols,
-            b_column_step: rows,
-            corner: Tile {
-                c: x.as_mut_ptr(),
-                c_stride: x.stride(),
-                a: lower.as_ptr(),
-                a_stride: lower.stride(),
-                b: packed.as_mut_ptr(),
-                b_stride: self.strip_width(),
-                depth: 0,
-                upcoming: lower.as_ptr(),
-            },
-        });
+            depth: rows,
+            c: x.as_mut_ptr(),
+            c_stride: x.stride(),
+            a: lower.as_ptr(),
+            a_stride: lower.stride(),
+            b: packed.as_mut_ptr(),
+            b_stride: self.strip_width(),
+        }));
     }
 }
 
@@ -93,27 +91,39 @@ impl<'p, const VECTORS: usize> WithSimd for Pack<'_, 'p, VECTORS> {
     }
 }
 
-/// Covers a whole operation with tiles. Only the `Kernel` methods above build one, after checking
-/// that every operand has the extent that `rows`, `cols` and the depth imply.
-///
-/// With `SOLVE`, a tile's depth is the number of rows above it; it then finishes its own triangle
-/// and appends its rows to `b` for the tiles below.
-struct Sweep<const VECTORS: usize, const SOLVE: bool> {
+/// Only the `Kernel` methods above build these, after checking every operand's extent.
+#[derive(Clone, Copy)]
+struct Operands {
     rows: usize,
     cols: usize,
-    /// The distance between strips of `b`, per column.
-    b_column_step: usize,
-    corner: Tile,
+    depth: usize,
+    c: *mut f64,
+    c_stride: usize,
+    a: *const f64,
+    a_stride: usize,
+    /// Written only by a solve.
+    b: *mut f64,
+    b_stride: usize,
 }
 
-impl<const VECTORS: usize, const SOLVE: bool> WithSimd for Sweep<VECTORS, SOLVE> {
+// What a sweep does. Constants, so that each gets a depth loop with fixed offsets.
+const IN_PLACE: u8 = 0;
+const PACKED: u8 = 1;
+/// A tile's depth is the number of rows above it. It then finishes its own triangle, and appends
+/// its rows to the packed `b` for the tiles below.
+const SOLVE: u8 = 2;
+
+/// Covers a whole operation with tiles.
+struct Sweep<const VECTORS: usize, const MODE: u8>(Operands);
+
+impl<const VECTORS: usize, const MODE: u8> WithSimd for Sweep<VECTORS, MODE> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         let mut row = 0;
-        while row < self.rows {
-            row += match self.rows - row {
+        while row < self.0.rows {
+            row += match self.0.rows - row {
                 1 => self.band::<S, 1>(simd, row),
                 2 => self.band::<S, 2>(simd, row),
                 3 => self.band::<S, 3>(simd, row),
@@ -126,31 +136,41 @@ impl<const VECTORS: usize, const SOLVE: bool> WithSimd for Sweep<VECTORS, SOLVE>
     }
 }
 
-impl<const VECTORS: usize, const SOLVE: bool> Sweep<VECTORS, SOLVE> {
+impl<const VECTORS: usize, const MODE: u8> Sweep<VECTORS, MODE> {
     /// Does the `ROWS` rows from `row`, and returns that count.
     #[inline(always)]
     fn band<S: Simd, const ROWS: usize>(&self, simd: S, row: usize) -> usize {
+        let Operands { cols, depth, c, c_stride, a, a_stride, b, b_stride, .. } = self.0;
         let width = VECTORS * S::F64_LANES;
-        let mut tile = self.corner;
-        tile.c = tile.c.wrapping_add(row * tile.c_stride);
-        tile.a = tile.a.wrapping_add(row * tile.a_stride);
-        tile.upcoming = tile.a.wrapping_add(ROWS * tile.a_stride);
-        if SOLVE {
-            tile.depth = row;
-        }
-        for _ in 0..self.cols / width {
+        let mut tile = Tile::<ROWS> {
+            c: c.wrapping_add(row * c_stride),
+            c_stride,
+            // Hidden from the optimiser, which would otherwise derive them anew in the depth loop.
+            a: black_box(std::array::from_fn(|below| a.wrapping_add((row + below) * a_stride))),
+            b,
+            b_stride: if MODE == IN_PLACE { b_stride } else { width },
+            depth: if MODE == SOLVE { row } else { depth },
+            upcoming: a,
+        };
+        for index in 0..cols / width {
+            tile.upcoming = a.wrapping_add((row + ROWS + index.min(ROWS - 1)) * a_stride);
             // SAFETY: a whole tile, inside the checked operands.
-            unsafe { tile.run::<S, ROWS, VECTORS, SOLVE>(simd, None) };
+            unsafe { tile.run::<S, VECTORS, MODE>(simd, None) };
             tile.c = tile.c.wrapping_add(width);
-            tile.b = tile.b.wrapping_add(width * self.b_column_step);
-            tile.upcoming = tile.upcoming.wrapping_add(tile.depth / UNROLL * DOUBLES_PER_LINE / 2);
+            tile.b = tile.b.wrapping_add(if MODE == IN_PLACE { width } else { width * depth });
         }
-        let mut left = self.cols % width;
+        let mut left = cols % width;
         while left > 0 {
             let lanes = left.min(S::F64_LANES);
             let mask = simd.mask_between_m64s(0, lanes as u64).mask();
-            // SAFETY: the mask keeps this vector inside the checked operands.
-            unsafe { tile.run::<S, ROWS, 1, SOLVE>(simd, Some(MemMask::new(mask))) };
+            // SAFETY: the lanes in use lie inside the checked operands.
+            unsafe {
+                if lanes == S::F64_LANES {
+                    tile.run::<S, 1, MODE>(simd, None);
+                } else {
+                    tile.run::<S, 1, MODE>(simd, Some(MemMask::new(mask)));
+                }
+            }
             tile.c = tile.c.wrapping_add(lanes);
             tile.b = tile.b.wrapping_add(lanes);
             left -= lanes;
@@ -159,32 +179,24 @@ impl<const VECTORS: usize, const SOLVE: bool> Sweep<VECTORS, SOLVE> {
     }
 }
 
-const UNROLL: usize = 4;
-
 #[derive(Clone, Copy)]
-struct Tile {
+struct Tile<const ROWS: usize> {
     c: *mut f64,
     c_stride: usize,
-    a: *const f64,
-    a_stride: usize,
-    /// Written only by a solve.
+    a: [*const f64; ROWS],
     b: *mut f64,
     b_stride: usize,
     depth: usize,
-    /// This tile's share of the next band of `a`, to prefetch.
+    /// A row of the next band of `a`, to prefetch.
     upcoming: *const f64,
 }
 
-impl Tile {
+impl<const ROWS: usize> Tile<ROWS> {
     /// # Safety
     /// The operands must span `ROWS` rows, `VECTORS` vectors (or the masked lanes) and the depth;
     /// with `SOLVE`, `a` must have `ROWS` more columns and `b` as many more rows.
     #[inline(always)]
-    unsafe fn run<S: Simd, const ROWS: usize, const VECTORS: usize, const SOLVE: bool>(
-        self,
-        simd: S,
-        mask: Option<MemMask<S::m64s>>,
-    ) {
+    unsafe fn run<S: Simd, const VECTORS: usize, const MODE: u8>(self, simd: S, mask: Option<MemMask<S::m64s>>) {
         let lanes = S::F64_LANES;
         for row in 0..ROWS {
             for line in (0..VECTORS * lanes).step_by(DOUBLES_PER_LINE) {
@@ -194,28 +206,31 @@ impl Tile {
         let mut sums = [[simd.splat_f64s(0.0); VECTORS]; ROWS];
         // SAFETY: every offset is below the extents that the caller vouches for.
         unsafe {
+            let unrolled = self.depth / DOUBLES_PER_LINE * DOUBLES_PER_LINE;
             let mut k = 0;
-            while k + UNROLL <= self.depth {
+            while k != unrolled {
                 prefetch(self.upcoming.wrapping_add(k));
-                for offset in 0..UNROLL {
+                for offset in 0..DOUBLES_PER_LINE / 2 {
                     self.accumulate(simd, mask, k + offset, &mut sums);
                 }
-                k += UNROLL;
+                for offset in DOUBLES_PER_LINE / 2..DOUBLES_PER_LINE {
+                    self.accumulate(simd, mask, k + offset, &mut sums);
+                }
+                k += DOUBLES_PER_LINE;
             }
-            while k < self.depth {
+            for k in unrolled..self.depth {
                 self.accumulate(simd, mask, k, &mut sums);
-                k += 1;
             }
             for row in 0..ROWS {
                 for vector in 0..VECTORS {
                     let c = self.c.add(row * self.c_stride + vector * lanes);
                     let value = simd.sub_f64s(load(simd, mask, c), sums[row][vector]);
                     store(simd, mask, c, value);
-                    if SOLVE {
+                    if MODE == SOLVE {
                         let solved = self.b.add((self.depth + row) * self.b_stride + vector * lanes);
                         store(simd, None, solved, value);
                         for (below, sums) in sums.iter_mut().enumerate().skip(row + 1) {
-                            let multiplier = simd.splat_f64s(*self.a.add(below * self.a_stride + self.depth + row));
+                            let multiplier = simd.splat_f64s(*self.a[below].add(self.depth + row));
                             sums[vector] = simd.mul_add_f64s(multiplier, value, sums[vector]);
                         }
                     }
@@ -229,7 +244,7 @@ impl Tile {
     /// # Safety
     /// As for [`Self::run`], with `k` below the depth.
     #[inline(always)]
-    unsafe fn accumulate<S: Simd, const ROWS: usize, const VECTORS: usize>(
+    unsafe fn accumulate<S: Simd, const VECTORS: usize>(
         self,
         simd: S,
         mask: Option<MemMask<S::m64s>>,
@@ -243,7 +258,7 @@ impl Tile {
         }
         for (row, sums) in sums.iter_mut().enumerate() {
             // SAFETY: the caller's promise.
-            let a = simd.splat_f64s(unsafe { *self.a.add(row * self.a_stride + k) });
+            let a = simd.splat_f64s(unsafe { *self.a[row].add(k) });
             for (sum, b) in sums.iter_mut().zip(b) {
                 *sum = simd.mul_add_f64s(a, b, *sum);
             }

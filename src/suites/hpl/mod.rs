@@ -22,7 +22,7 @@ impl Benchmark for Hpl {
                 name: NAME,
                 group: "linpack",
                 summary: "Linpack: solves a dense system by LU, as TOP500 does",
-                revision: 1,
+
                 params: &[
                     Param::new("n", Kind::Count { min: 1, max: 100_000_000 }, "1000,2000,4000", "number of equations"),
                     Param::new("nb", Kind::Count { min: 1, max: 100_000 }, AUTO, "block size of the native back end"),
@@ -36,6 +36,7 @@ impl Benchmark for Hpl {
                     LIBRARY,
                 ],
                 smoke: &["n=150", "backend=native,faer,nalgebra"],
+                ..Spec::USUAL
             }
         }
     }
@@ -115,8 +116,13 @@ impl<S: Solver> Workload for Linpack<'_, S> {
 
     fn describe(&self) -> Description {
         let (resolved, notes) = self.solver.choices();
-        let flops = problem::flops(self.solver.solution().len() as f64);
-        Description { official: true, resolved, notes, ..Description::of_flops(flops) }
+        let n = self.solver.solution().len() as f64;
+        Description {
+            official: true,
+            resolved,
+            notes,
+            ..Description::of_flops(problem::flops(n), Some(16.0 * n * (n + 1.0)))
+        }
     }
 }
 

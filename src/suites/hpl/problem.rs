@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use crate::benchmark::Verification;
+use crate::benchmark::{Verification, largest};
 use crate::linalg::ViewMut;
 use crate::parallel::Team;
 use crate::suites::lcg::Lcg;
 
-const GENERATOR: Lcg = Lcg { multiplier: 6364136223846793005, increment: 1 };
+const GENERATOR: Lcg = Lcg::KNUTH;
 const SEED: u64 = 100;
 /// HPL's epsilon is the unit roundoff, half of Rust's.
 const EPSILON: f64 = f64::EPSILON / 2.0;
@@ -45,11 +45,6 @@ pub fn generate_columns(n: usize, first: usize, storage: &mut [f64], stride: usi
     for (col, column) in (first..).zip(storage.chunks_mut(stride)) {
         generate_block(n, col..col + 1, ViewMut::new(column, n, 1, 1));
     }
-}
-
-/// The largest magnitude, or NaN if there is one.
-fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
-    values.into_iter().map(f64::abs).max_by(f64::total_cmp).unwrap_or(0.0)
 }
 
 /// HPL's check of `x`. It generates `A` and `b` again, so no copy of them is kept.

@@ -1,0 +1,30 @@
+//! Values that the optimiser must treat as unknown, at no cost: they stay in their registers.
+
+#[inline(always)]
+pub fn integer(mut value: u64) -> u64 {
+    // SAFETY: no instruction at all.
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    unsafe {
+        std::arch::asm!("/* {0} */", inout(reg) value, options(nomem, nostack, preserves_flags));
+    }
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    std::hint::black_box(&mut value);
+    value
+}
+
+#[inline(always)]
+pub fn float(mut value: f64) -> f64 {
+    // SAFETY: no instruction at all.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::asm!("/* {0} */", inout(xmm_reg) value, options(nomem, nostack, preserves_flags));
+    }
+    // SAFETY: as above.
+    #[cfg(target_arch = "aarch64")]
+    unsafe {
+        std::arch::asm!("/* {0:d} */", inout(vreg) value, options(nomem, nostack, preserves_flags));
+    }
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    std::hint::black_box(&mut value);
+    value
+}
