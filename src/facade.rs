@@ -86,6 +86,6 @@ impl Run {
 
     /// Writes the report, the tables and the charts into `folder`.
     pub fn render(&self, folder: &Path) -> Result<(), Error> {
-        Report::of(std::slice::from_ref(&self.0)).write(folder).map(drop).map_err(Error)
+        Report::of(std::slice::from_ref(&self.0), None).write(folder).map(drop).map_err(Error)
     }
 }

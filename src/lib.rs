@@ -17,6 +17,7 @@ mod analysis;
 mod benchmark;
 mod cli;
 mod facade;
+mod interop;
 mod linalg;
 mod machine;
 mod model;

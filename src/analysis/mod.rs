@@ -1,5 +1,8 @@
 //! Conclusions drawn from records. Pure functions: nothing here reads a file or prints.
 
+pub mod comparison;
+pub mod history;
+pub mod scaling;
 pub mod standing;
 pub mod sweep;
 

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use crate::model::{AUTO, Record, Run, Value, units};
+use crate::model::{AUTO, Better, Metric, Record, Run, Value, units};
 
 pub const THREADS: &str = "threads";
 pub const RANKS: &str = "ranks";
@@ -17,7 +17,18 @@ pub struct Point<'a> {
     pub record: &'a Record,
 }
 
-impl Point<'_> {
+impl<'a> Point<'a> {
+    /// For points of a [`Sweep::verified`] sweep.
+    pub fn headline(&self) -> &'a Metric {
+        self.record.headline().expect("a verified case has a headline")
+    }
+
+    /// Larger is better, whichever way the headline points.
+    pub fn merit(&self) -> f64 {
+        let metric = self.headline();
+        if metric.better == Better::Higher { metric.best } else { -metric.best }
+    }
+
     pub fn value(&self, dimension: &str) -> Value {
         match dimension {
             THREADS => self.record.case.threads.into(),
@@ -109,6 +120,28 @@ impl<'a> Sweep<'a> {
 
     pub fn varying(&self) -> impl Iterator<Item = &Dimension> + Clone {
         self.dimensions.iter().filter(|dimension| dimension.varies())
+    }
+
+    /// `dimension`, and those that the config paired with it for every point.
+    pub fn with_partners<'n>(&self, dimension: &'n str) -> Vec<&'n str>
+    where
+        'a: 'n,
+    {
+        match self.points.iter().map(|point| &point.record.together).all_equal_value() {
+            Ok(together) if together.iter().any(|name| name == dimension) => {
+                together.iter().map(String::as_str).collect()
+            }
+            _ => vec![dimension],
+        }
+    }
+
+    /// In order along `dimension`, the best of the points at each of its values.
+    pub fn best_at_each(mut points: Vec<Point<'a>>, dimension: &str) -> Vec<Point<'a>> {
+        points.sort_by(|left, right| {
+            left.value(dimension).order(&right.value(dimension)).then(right.merit().total_cmp(&left.merit()))
+        });
+        points.dedup_by_key(|point| point.value(dimension));
+        points
     }
 
     /// Groups the points that differ only in the `free` dimensions, labelled by all the others.

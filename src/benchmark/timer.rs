@@ -2,6 +2,8 @@
 
 use std::time::Instant;
 
+use crate::parallel::Tracer;
+
 /// The phase whose time is a record's `seconds`.
 pub const HEADLINE: &str = "";
 
@@ -31,17 +33,22 @@ impl Sample {
 
 pub struct Timer<'a> {
     clock: &'a Clock,
+    /// Records each stretch of the headline phase.
+    pub tracer: Option<&'a Tracer>,
     pub sample: Sample,
 }
 
 impl<'a> Timer<'a> {
     pub fn new(clock: &'a Clock) -> Self {
-        Self { clock, sample: Sample::default() }
+        Self { clock, tracer: None, sample: Sample::default() }
     }
 
     /// Adds the time of `work` to the headline phase.
     pub fn time<R>(&mut self, work: impl FnOnce() -> R) -> R {
-        self.time_phase(HEADLINE, work)
+        match self.tracer {
+            Some(tracer) => tracer.record(|| self.time_phase(HEADLINE, work)),
+            None => self.time_phase(HEADLINE, work),
+        }
     }
 
     pub fn time_phase<R>(&mut self, phase: &'static str, work: impl FnOnce() -> R) -> R {

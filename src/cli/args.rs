@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
+use crate::plan::{amount, printable};
+
 const EXAMPLES: &str = "\
 Examples:
   rmax run                                        the quick suite, about a minute
@@ -11,8 +13,11 @@ Examples:
   rmax run lab.toml --out reports/lab --resume    a config; runs only what is missing
   rmax run hpl --set n=1000..8000+1000 --set nb=96,192 --threads 1,all
   rmax run hpl --set n=50% --dry-run              memory and rough time; runs nothing
+  rmax compare reports/old reports/new            ratios, and a gate for CI
+  rmax import HPL.out --rpeak 2400 --out reports/cluster
 
-Exit status: 0 nothing failed; 1 a case failed; 2 bad input, nothing was run; 130 or 143 stopped by a signal.";
+Exit status: 0 nothing failed; 1 a case failed, or compare found a regression;
+2 bad input, nothing was run; 130 or 143 stopped by a signal.";
 
 /// Runs verified benchmarks, sets them against the machine's peak, and reports TOP500-style.
 #[derive(Parser)]
@@ -50,7 +55,44 @@ pub enum Command {
         /// Where to write [default: the run's own directory, or reports/<date-time> for several]
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
+        /// Place the machine in a TOP500 list saved as CSV
+        #[arg(long, value_name = "FILE")]
+        top500: Option<PathBuf>,
     },
+    /// Compare two runs case by case; exits 1 on a regression
+    Compare {
+        /// The run directory to hold the other to
+        old: PathBuf,
+        /// The run directory under test
+        new: PathBuf,
+        /// The smallest change that matters, as 5% or 0.05
+        #[arg(long, value_name = "SHARE", default_value = "5%", value_parser = amount::share)]
+        threshold: f64,
+    },
+    /// Turn logs of HPL, HPCC, NPB, STREAM or HPCG from one machine into a run
+    Import(ImportArguments),
+}
+
+#[derive(Args)]
+pub struct ImportArguments {
+    /// The logs
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// The run directory [default: reports/<date-time>]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// What to call the machine [default: the first file's name]
+    #[arg(long, value_parser = printable)]
+    pub name: Option<String>,
+    /// The machine's Rpeak; without it there is no efficiency
+    #[arg(long, value_name = "GFLOP/S", value_parser = |text: &str| amount::positive_number(text, 1e15))]
+    pub rpeak: Option<f64>,
+    /// The machine's cores, which logs do not state
+    #[arg(long, value_name = "N", value_parser = |text: &str| amount::whole_number(text, 1, 1 << 31))]
+    pub cores: Option<usize>,
+    /// The machine's power under load
+    #[arg(long, value_parser = |text: &str| amount::positive_number(text, 1e9))]
+    pub watts: Option<f64>,
 }
 
 #[derive(Args)]
@@ -79,6 +121,9 @@ pub struct RunArguments {
     /// Run only what the run in --out still lacks
     #[arg(long, requires = "out")]
     pub resume: bool,
+    /// Record each thread's phases, for a timeline, a profile and Perfetto
+    #[arg(long)]
+    pub trace: bool,
     /// List the cases with their memory and a rough time, and run nothing
     #[arg(long)]
     pub dry_run: bool,

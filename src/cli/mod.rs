@@ -1,6 +1,7 @@
 //! The command line: arguments, progress and exit status. The only code that prints.
 
 mod args;
+mod import;
 mod list;
 mod output;
 mod progress;
@@ -12,6 +13,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+use crate::analysis::comparison::Comparison;
+use crate::interop::top500;
 use crate::plan::{Flags, Request};
 use crate::report::{self, Report};
 use crate::{machine, store};
@@ -32,7 +35,9 @@ pub fn main() -> ExitCode {
         Command::Run(arguments) => run::run(&arguments),
         Command::List { json } => list::list(json),
         Command::Machine { json, set } => show_machine(json, set),
-        Command::Report { runs, out } => render_again(&runs, out.as_deref()),
+        Command::Report { runs, out, top500 } => render_again(&runs, out.as_deref(), top500.as_deref()),
+        Command::Compare { old, new, threshold } => compare(&old, &new, threshold),
+        Command::Import(arguments) => import::import(&arguments),
     };
     match outcome {
         Ok(status) => ExitCode::from(status as u8),
@@ -50,7 +55,8 @@ fn show_machine(json: bool, set: Vec<String>) -> anyhow::Result<Status> {
     if json { output::json(&machine) } else { output::blocks(&report::describe_machine(&machine)) }
 }
 
-fn render_again(folders: &[PathBuf], out: Option<&Path>) -> anyhow::Result<Status> {
+fn render_again(folders: &[PathBuf], out: Option<&Path>, top500: Option<&Path>) -> anyhow::Result<Status> {
+    let list = top500.map(top500::read).transpose()?;
     let runs = folders.iter().map(|folder| store::load(folder)).collect::<Result<Vec<_>, _>>()?;
     let out = match (out, folders) {
         (Some(out), _) => out.to_owned(),
@@ -64,7 +70,18 @@ fn render_again(folders: &[PathBuf], out: Option<&Path>) -> anyhow::Result<Statu
             out.display()
         );
     }
-    publish(&Report::of(&runs), &out)
+    publish(&Report::of(&runs, list.as_ref()), &out)
+}
+
+fn compare(old: &Path, new: &Path, threshold: f64) -> anyhow::Result<Status> {
+    let (old, new) = (store::load(old)?, store::load(new)?);
+    let comparison = Comparison::of(&old, &new, threshold);
+    output::blocks(&report::describe_comparison(&comparison, [&old, &new], threshold))?;
+    anyhow::ensure!(
+        !comparison.pairs.is_empty(),
+        "no case is in both runs; run the same config with the same --threads"
+    );
+    Ok(if comparison.has_regression() { Status::Failure } else { Status::Success })
 }
 
 /// Prints a report's summary and writes its files.

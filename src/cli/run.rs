@@ -46,7 +46,8 @@ pub fn command_line() -> Vec<String> {
 
 /// `None` if the arguments say nothing about what to run.
 fn request(arguments: &RunArguments) -> anyhow::Result<Option<Request>> {
-    let RunArguments { targets, preset, set, threads, repeats, warmup, .. } = arguments;
+    let RunArguments { targets, preset, set, threads, repeats, warmup, trace, .. } = arguments;
+    let set: Vec<_> = set.iter().cloned().chain(trace.then(|| "trace=true".into())).collect();
     let has_flags = !set.is_empty() || threads.is_some() || repeats.is_some() || warmup.is_some();
     let mut request = match preset {
         Some(name) => Request::from_preset(name)?,
@@ -54,12 +55,7 @@ fn request(arguments: &RunArguments) -> anyhow::Result<Option<Request>> {
         None if has_flags => Request::from_preset(presets::DEFAULT)?,
         None => return Ok(None),
     };
-    request.apply(&Flags {
-        set: set.clone(),
-        threads: threads.clone(),
-        repeats: repeats.clone(),
-        warmup: warmup.clone(),
-    })?;
+    request.apply(&Flags { set, threads: threads.clone(), repeats: repeats.clone(), warmup: warmup.clone() })?;
     Ok(Some(request))
 }
 

@@ -85,5 +85,5 @@ impl Supervisor {
 }
 
 fn report(journal: &Journal) -> anyhow::Result<()> {
-    publish(&Report::of(std::slice::from_ref(&journal.run)), &journal.folder).map(drop)
+    publish(&Report::of(std::slice::from_ref(&journal.run), None), &journal.folder).map(drop)
 }

@@ -1,6 +1,7 @@
 //! The right operand of a product, cut into strips of columns as wide as a kernel's tile.
 
 use super::View;
+use crate::simd::{DOUBLES_PER_LINE, prefetch};
 
 #[derive(Clone, Copy)]
 pub enum Strips<'a> {
@@ -29,7 +30,10 @@ impl<'a> Strips<'a> {
             to.iter_mut().zip(from).for_each(|(to, from)| *to = scale * from);
         };
         for row in 0..depth {
-            let pieces = source.row(row).chunks_exact(width);
+            // Rows may lie pages apart, which no hardware prefetcher follows.
+let upcoming = source.as_ptr().wrapping_add((row + 4) * source.stride());
+(0..source.cols()).step_by(DOUBLES_PER_LINE).for_each(|line| prefetch(upcoming.wrapping_add(line)));
+let pieces = source.row(row).chunks_exact(width);
             let ragged = pieces.remainder();
             let mut at = row * width;
             for piece in pieces {

@@ -3,6 +3,7 @@
 pub mod affinity;
 mod clock;
 pub mod disturbance;
+pub mod energy;
 mod flops_per_cycle;
 pub mod fma;
 mod limits;

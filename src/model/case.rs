@@ -44,6 +44,11 @@ pub struct PlannedCase {
     pub repeats: usize,
     /// Untimed runs; `None` leaves the warm-up to the runner.
     pub warmup: Option<usize>,
+    #[serde(default)]
+    pub trace: bool,
+    /// The keys whose values were paired, not crossed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub together: Vec<String>,
     pub memory_bytes: u64,
     /// For the whole case, warm-up and repeats included.
     pub rough_seconds: f64,

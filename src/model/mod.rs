@@ -4,6 +4,7 @@ mod case;
 mod machine;
 mod record;
 mod run;
+mod trace;
 pub mod units;
 mod value;
 
@@ -11,4 +12,5 @@ pub use case::{Case, Plan, PlannedCase};
 pub use machine::{Cache, Core, CoreType, Factor, Machine, MeasuredPeak};
 pub use record::{Better, Metric, Note, Origin, Record, Verdict, Work};
 pub use run::{Manifest, Run};
+pub use trace::{ThreadTrace, Trace};
 pub use value::{AUTO, Value, Values};

@@ -6,7 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::units::GFLOPS;
-use super::{Case, Values};
+use super::{Case, Trace, Values};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
@@ -16,6 +16,9 @@ pub struct Record {
     /// The units of those parameters that have one.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub units: BTreeMap<String, String>,
+    /// The keys whose values were paired, not crossed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub together: Vec<String>,
     #[serde(default)]
     pub resolved: Values,
     #[serde(default)]
@@ -37,6 +40,11 @@ pub struct Record {
     pub checks: Values,
     #[serde(default)]
     pub notes: Vec<Note>,
+    /// The CPU packages' mean power, by RAPL.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub package_watts: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trace: Option<Trace>,
 }
 
 /// What one execution does, by the benchmark's own count.
@@ -66,6 +74,11 @@ pub struct Metric {
 }
 
 impl Metric {
+    /// The lowest and highest sample, if they differ.
+    pub fn range(&self) -> Option<(f64, f64)> {
+        itertools::Itertools::minmax(self.samples.iter().copied()).into_option().filter(|(low, high)| low < high)
+    }
+
     /// Summarises one or more samples.
     pub fn new(name: &str, unit: &str, better: Better, samples: Vec<f64>) -> Self {
         let mut sorted = samples.clone();
@@ -156,6 +169,9 @@ impl Record {
             verdict,
             checks: Values::default(),
             notes: Vec::new(),
+            together: Vec::new(),
+            package_watts: None,
+            trace: None,
         }
     }
 

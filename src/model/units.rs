@@ -21,12 +21,14 @@ pub fn bytes(amount: u64) -> String {
     bytesize::ByteSize(amount).display().iec().to_string().replace(".0 ", " ")
 }
 
-/// A measured time, in the unit that suits it.
+/// The unit that suits a time, and how many of it make a second.
+pub fn time_unit(seconds: f64) -> (f64, &'static str) {
+    [(1.0, "s"), (1e3, "ms"), (1e6, "µs")].into_iter().find(|(scale, _)| seconds * scale >= 1.0).unwrap_or((1e9, "ns"))
+}
+
+/// A measured time.
 pub fn seconds(seconds: f64) -> String {
-    let (scale, unit) = [(1.0, "s"), (1e3, "ms"), (1e6, "µs")]
-        .into_iter()
-        .find(|(scale, _)| seconds * scale >= 1.0)
-        .unwrap_or((1e9, "ns"));
+    let (scale, unit) = time_unit(seconds);
     format!("{} {unit}", figure(seconds * scale))
 }
 

@@ -2,6 +2,8 @@
 
 mod buffer;
 mod team;
+mod tracer;
 
 pub use buffer::{Buffer, SharedSlice};
 pub use team::{Member, Team};
+pub use tracer::Tracer;

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::Context;
 use crossbeam_utils::CachePadded;
 
+use super::tracer::{Phase, Tracer};
 use crate::machine::affinity;
 
 /// Waking a sleeping thread costs tens of microseconds, so a waiter stays awake for this long.
@@ -22,6 +23,7 @@ pub struct Team {
     arrived: CachePadded<AtomicUsize>,
     /// Set when a member panics, so that the others stop waiting for it.
     broken: AtomicBool,
+    pub tracer: Option<Tracer>,
 }
 
 /// One thread's place in its team.
@@ -56,6 +58,7 @@ impl Team {
             spins: if shares_a_cpu { 0 } else { SPINS_BEFORE_YIELDING },
             arrived: CachePadded::default(),
             broken: AtomicBool::new(false),
+            tracer: None,
         })
     }
 
@@ -69,9 +72,13 @@ impl Team {
         self.size
     }
 
-    /// The first member's place, for a job too small to involve the others.
-    pub fn leader(&self) -> Member<'_> {
-        Member { index: 0, team: self }
+    /// Runs `job` here as the first member, where it is too small to involve the others.
+    pub fn alone<R>(&self, job: impl FnOnce(Member) -> R) -> R {
+        let member = Member { index: 0, team: self };
+        member.enter("work");
+        let result = job(member);
+        member.switch_phase(None);
+        result
     }
 
     /// Runs `job` on the first member, from where the others are one step away and rayon's own
@@ -88,14 +95,16 @@ impl Team {
     /// Runs `job` on every member at once.
     pub fn each<R: Send>(&self, job: impl Fn(Member) -> R + Sync) -> Vec<R> {
         if self.size == 1 && self.pool.current_thread_index().is_some() {
-            return vec![job(self.leader())];
+            return vec![self.alone(job)];
         }
         self.pool.broadcast(|thread| {
             let member = Member { index: thread.index(), team: self };
             let _guard = BreakOnPanic(self);
+            member.enter("work");
             let result = job(member);
             // Finishing together keeps an early member from falling asleep inside rayon.
             member.barrier();
+            member.switch_phase(None);
             result
         })
     }
@@ -136,6 +145,17 @@ impl Member<'_> {
         self.team.size
     }
 
+    /// Names what this member does from now on, for `--trace`.
+    #[inline]
+    pub fn enter(&self, phase: Phase) {
+        self.switch_phase(Some(phase));
+    }
+
+    #[inline]
+    fn switch_phase(&self, next: Option<Phase>) -> Option<Phase> {
+        self.team.tracer.as_ref()?.switch(self.index, next)
+    }
+
     /// This member's part of `0..len`.
     pub fn share(&self, len: usize) -> Range<usize> {
         share(len, self.index, self.count())
@@ -150,7 +170,15 @@ impl Member<'_> {
 
     /// Spins, then yields, then naps, until another member makes `ready` true.
     pub fn wait_until(&self, ready: impl Fn() -> bool) {
-        for _ in 0..=self.team.spins {
+        if !ready() {
+            let interrupted = self.switch_phase(Some("wait"));
+            self.keep_waiting(ready);
+            self.switch_phase(interrupted);
+        }
+    }
+
+    fn keep_waiting(&self, ready: impl Fn() -> bool) {
+        for _ in 0..self.team.spins {
             if ready() {
                 return;
             }

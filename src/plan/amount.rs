@@ -77,6 +77,13 @@ pub fn positive_number(text: &str, max: f64) -> anyhow::Result<f64> {
     amount.map(|amount| amount.number).ok_or_else(|| anyhow!("`{text}` must be a plain number from 0.001 to {max}"))
 }
 
+/// "5%", "5" and "0.05" are all a twentieth.
+pub fn share(text: &str) -> anyhow::Result<f64> {
+    let Amount { number, unit } = Amount::parse(text)?;
+    ensure!(unit != Unit::Bytes && number < 100.0, "`{text}` must be a share below 100%");
+    Ok(if unit == Unit::Percent || number >= 1.0 { number / 100.0 } else { number })
+}
+
 pub fn seconds(text: &str) -> anyhow::Result<f64> {
     let duration = humantime::parse_duration(&text.trim().to_lowercase()).ok().filter(|duration| !duration.is_zero());
     Ok(duration

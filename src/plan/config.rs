@@ -11,7 +11,7 @@ use super::request::{
 };
 use super::{MAX_CASES, amount, suggest};
 
-const TOP_LEVEL_KEYS: [&str; 7] = ["name", "repeats", "warmup", THREADS, "budget", "machine", "benchmark"];
+const TOP_LEVEL_KEYS: [&str; 8] = ["name", "repeats", "warmup", "trace", THREADS, "budget", "machine", "benchmark"];
 
 struct Source<'a> {
     name: &'a str,
@@ -151,6 +151,7 @@ fn scalar(value: &DeValue) -> anyhow::Result<String> {
         DeValue::String(text) => Ok(text.to_string()),
         DeValue::Integer(number) => Ok(i128::from_str_radix(number.as_str(), number.radix())?.to_string()),
         DeValue::Float(number) => Ok(number.as_str().to_owned()),
+        DeValue::Boolean(flag) => Ok(flag.to_string()),
         other => bail!("expected a number or text, not this {}", other.type_str()),
     }
 }

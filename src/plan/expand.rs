@@ -37,6 +37,7 @@ struct Grid<'a> {
     entry: &'a Entry,
     axes: Vec<(Axis, usize)>,
     lengths: Vec<usize>,
+    paired: Vec<&'static str>,
 }
 
 pub fn cases(request: &Request, machine: &Machine, warnings: &mut Vec<String>) -> anyhow::Result<Vec<Group>> {
@@ -75,7 +76,7 @@ impl<'a> Grid<'a> {
         let paired =
             entry.together.as_ref().map(|together| paired_axes(entry, together).context(together.origin.clone()));
         let paired = paired.transpose()?.unwrap_or_default();
-        let mut grid = Self { entry, axes: Vec::new(), lengths: Vec::new() };
+        let mut grid = Self { entry, axes: Vec::new(), lengths: Vec::new(), paired: paired.clone() };
         let threads = Param { default: if spec.one_thread { "1" } else { "all" }, ..THREADS_PARAM };
         for param in spec.params.iter().chain([&threads]) {
             let setting = entry.settings.get(param.name).cloned().unwrap_or_else(|| Setting {
@@ -159,6 +160,8 @@ impl<'a> Grid<'a> {
             revision: spec.revision,
             repeats: sampling.repeats,
             warmup: sampling.warmup,
+            trace: sampling.trace,
+            together: self.paired.iter().map(|name| name.to_string()).collect(),
             memory_bytes: benchmark.memory_bytes(&case.params, threads).ceil() as u64,
             rough_seconds: runner::rough_case_seconds(once, sampling.repeats, sampling.warmup),
             case,

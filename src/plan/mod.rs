@@ -1,7 +1,7 @@
 //! From a config and flags to validated cases. Planning depends on nothing but the request and the
 //! [`Machine`], so a stored plan can be derived again and compared.
 
-mod amount;
+pub mod amount;
 mod budget;
 mod config;
 mod expand;
@@ -11,7 +11,7 @@ pub mod resume;
 mod suggest;
 mod sweep;
 
-pub use request::{Flags, Request};
+pub use request::{Flags, Request, printable};
 
 use anyhow::bail;
 use itertools::Itertools;
@@ -31,8 +31,19 @@ pub fn resolve(request: &Request, machine: &Machine) -> anyhow::Result<(Plan, Ve
     if let Some(seconds) = request.budget_seconds {
         budget::trim(&mut groups, seconds, machine);
     }
-    let cases = groups.into_iter().flat_map(|group| group.cases).unique_by(|planned| planned.case.identity());
-    Ok((Plan { name: request.name(), cases: cases.collect() }, warnings.into_iter().unique().collect()))
+    let mut cases = indexmap::IndexMap::<String, PlannedCase>::new();
+    for planned in groups.into_iter().flat_map(|group| group.cases) {
+        // A case that is asked for twice runs once, and serves both purposes.
+        let known = cases.entry(planned.case.identity()).or_insert_with(|| planned.clone());
+        known.trace |= planned.trace;
+        if planned.repeats > known.repeats {
+            (known.repeats, known.rough_seconds) = (planned.repeats, planned.rough_seconds);
+        }
+        if known.together.is_empty() {
+            known.together = planned.together;
+        }
+    }
+    Ok((Plan { name: request.name(), cases: cases.into_values().collect() }, warnings.into_iter().unique().collect()))
 }
 
 pub fn fits(planned: &PlannedCase, machine: &Machine) -> bool {

@@ -39,20 +39,22 @@ pub(super) struct Entry {
 pub(super) struct Sampling {
     pub repeats: usize,
     pub warmup: Option<usize>,
+    pub trace: bool,
 }
 
 impl Default for Sampling {
     fn default() -> Self {
-        Self { repeats: DEFAULT_REPEATS, warmup: None }
+        Self { repeats: DEFAULT_REPEATS, warmup: None, trace: false }
     }
 }
 
 impl Sampling {
-    pub const KEYS: [&str; 2] = ["repeats", "warmup"];
+    pub const KEYS: [&str; 3] = ["repeats", "warmup", "trace"];
 
     pub fn set(&mut self, key: &str, text: &str) -> anyhow::Result<()> {
         match key {
             "repeats" => self.repeats = amount::whole_number(text, 1, MAX_REPEATS)?,
+            "trace" => self.trace = text.trim().to_lowercase().parse().ok().context("it must be true or false")?,
             _ => self.warmup = Some(amount::whole_number(text, 0, MAX_REPEATS)?),
         }
         Ok(())
@@ -129,7 +131,7 @@ pub(super) fn benchmarks_named(name: &str) -> anyhow::Result<Vec<&'static dyn Be
     Ok(chosen)
 }
 
-pub(super) fn printable(text: &str) -> anyhow::Result<String> {
+pub fn printable(text: &str) -> anyhow::Result<String> {
     ensure!(!text.trim().is_empty() && text.chars().count() <= 200, "a name must have 1 to 200 characters");
     ensure!(!text.contains(char::is_control), "a name must be one line, with no control characters");
     Ok(text.trim().to_owned())

@@ -45,7 +45,8 @@ pub fn ensure_same_plan(request: &Request, stored: &Manifest) -> anyhow::Result<
     ensure!(figures(&machine) == figures(&stored.machine), "the stored run has other [machine] settings; {REMEDY}");
     let describe = |planned: &PlannedCase| {
         let warmup = planned.warmup.map_or(String::new(), |runs| format!(" warmup={runs}"));
-        format!("`{} repeats={}{warmup}`", suites::with_defaults(&planned.case), planned.repeats)
+        let trace = if planned.trace { " traced" } else { "" };
+        format!("`{} repeats={}{warmup}{trace}`", suites::with_defaults(&planned.case), planned.repeats)
     };
     let (plan, _) = super::resolve(request, &machine)?;
     for pair in stored.plan.cases.iter().map(describe).zip_longest(plan.cases.iter().map(describe)) {

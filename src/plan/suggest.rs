@@ -9,7 +9,7 @@ pub fn unknown<'a>(kind: &str, given: &str, known: impl IntoIterator<Item = &'a 
     let likeness = |name: &str| {
         strsim::jaro_winkler(&given, name).max(strsim::normalized_damerau_levenshtein(&given, name) + 0.15)
     };
-    match known.iter().map(|name| (likeness(name), name)).max_by(|left, right| left.0.total_cmp(&right.0)) {
+    match known.iter().rev().map(|name| (likeness(name), name)).max_by(|left, right| left.0.total_cmp(&right.0)) {
         Some((likeness, name)) if likeness > 0.75 => {
             anyhow::anyhow!("unknown {kind} `{given}`; did you mean `{name}`?")
         }

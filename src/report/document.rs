@@ -5,7 +5,7 @@ use std::borrow::Cow;
 /// Stands in a cell for a figure that is not known.
 pub const UNKNOWN: &str = "–";
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize)]
 pub enum Block {
     Heading(String),
     Paragraph(String),
@@ -19,15 +19,21 @@ pub enum Block {
     Code(String),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize)]
 pub struct Table {
+    /// The stem of its LaTeX file, if it is worth one.
+    pub name: Option<String>,
     pub header: Vec<String>,
     pub rows: Vec<Vec<String>>,
 }
 
 impl Table {
     pub fn new(header: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { header: header.into_iter().map(Into::into).collect(), rows: Vec::new() }
+        Self { name: None, header: header.into_iter().map(Into::into).collect(), rows: Vec::new() }
+    }
+
+    pub fn named(self, name: impl Into<String>) -> Self {
+        Self { name: Some(name.into()), ..self }
     }
 
     pub fn push(&mut self, row: impl IntoIterator<Item = impl Into<String>>) {
@@ -48,7 +54,7 @@ impl Table {
     /// For each column, whether it holds figures and so aligns right.
     pub fn numeric_columns(&self) -> Vec<bool> {
         let is_figure = |cell: &str| {
-            cell.len() < 24 && cell.starts_with(|first: char| first.is_ascii_digit() || "≤±".contains(first))
+            cell.len() < 24 && cell.starts_with(|first: char| first.is_ascii_digit() || "≤±-".contains(first))
         };
         let numeric = |column: usize| {
             let mut known =

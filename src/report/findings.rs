@@ -3,6 +3,8 @@
 use itertools::Itertools;
 
 use super::Block;
+use super::ranking::watts;
+use crate::analysis::history;
 use crate::analysis::standing::Standing;
 use crate::model::units::{counted, figure, percent};
 use crate::model::{Run, Verdict};
@@ -14,9 +16,14 @@ const STILL_RISING: f64 = 1.03;
 
 pub fn block(runs: &[Run], labels: &[String]) -> Option<Block> {
     let about = |(run, label): (&Run, &String)| {
-        let sentences = [verdicts(run)]
-            .into_iter()
-            .chain(Standing::of(run).iter().flat_map(|standing| linpack(run, standing)).collect_vec());
+        let sentences = [verdicts(run)].into_iter().chain(
+            Standing::of(run)
+                .iter()
+                .flat_map(|standing| {
+                    [linpack(run, standing), power(run, standing), place_in_history(standing)].concat()
+                })
+                .collect_vec(),
+        );
         if runs.len() == 1 { sentences.collect() } else { vec![format!("{label}: {}", sentences.format(" "))] }
     };
     Some(Block::List(runs.iter().zip(labels).flat_map(about).collect()))
@@ -91,4 +98,27 @@ fn likely_causes(run: &Run, standing: &Standing) -> Vec<String> {
         );
     }
     causes
+}
+
+fn power(run: &Run, standing: &Standing) -> Vec<String> {
+    let sentence = |(watts, source): (f64, &str)| {
+        format!("At {} W ({source}), that is {} GFLOP/s per watt.", figure(watts), figure(standing.rmax_gflops / watts))
+    };
+    watts(run, standing).map(sentence).into_iter().collect()
+}
+
+fn place_in_history(standing: &Standing) -> Vec<String> {
+    let (led, entered) = (history::last_led(standing.rmax_gflops), history::last_entered(standing.rmax_gflops));
+    vec![match (led, entered) {
+        (Some(led), Some(entered)) => format!(
+            "It would last have led the TOP500 in {}, ahead of {}, and last have entered it in {}.",
+            led.name(),
+            led.no1_name,
+            entered.name()
+        ),
+        (None, Some(entered)) => {
+            format!("It would never have led the TOP500, and last have entered it in {}.", entered.name())
+        }
+        _ => format!("It would have missed even the first TOP500, of {}.", history::LISTS[0].name()),
+    }]
 }

@@ -7,6 +7,14 @@ use crate::model::Machine;
 use crate::model::units::{bytes, counted, figure};
 
 pub fn describe_machine(machine: &Machine) -> Vec<Block> {
+    if machine.topology.is_empty() {
+        let rpeak = machine.rpeak_gflops.map_or("Rpeak was not given (--rpeak).".into(), |rpeak| {
+            format!("Rpeak was given as {} GFLOP/s.", figure(rpeak))
+        });
+        return vec![Block::Paragraph(format!(
+            "These results were imported from logs, which do not describe the machine. {rpeak}"
+        ))];
+    }
     let virtualized = if machine.virtualized { ", in a virtual machine" } else { "" };
     let caches =
         machine.caches.iter().map(|cache| format!("L{} {} × {}", cache.level, cache.instances, bytes(cache.bytes)));

@@ -1,15 +1,21 @@
 //! Everything that is rendered from stored runs. It needs `run.json` and `results.jsonl` alone.
 
 mod charts;
+mod chrome_trace;
+mod comparison;
 mod document;
 mod findings;
+mod html;
+mod latex;
 mod machine_section;
 mod markdown;
 mod ranking;
 mod results_csv;
+mod scaling_section;
 mod sweep_table;
 pub mod terminal;
 
+pub use comparison::describe_comparison;
 pub use document::{Block, Table};
 pub use machine_section::describe_machine;
 
@@ -19,11 +25,16 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use itertools::Itertools;
 
+use crate::analysis::scaling::{Law, Study};
 use crate::analysis::sweep::{Sweep, run_labels};
+use crate::interop::top500;
 use crate::model::Run;
 use charts::Chart;
 
 const MARKDOWN: &str = "report.md";
+const HTML: &str = "report.html";
+const TRACE: &str = "trace.json";
+const TABLES: &str = "tables";
 const CSV: &str = "results.csv";
 const CHARTS: &str = "charts";
 
@@ -35,11 +46,12 @@ pub struct Report {
     body: Vec<Block>,
     charts: Vec<Chart>,
     csv: Vec<u8>,
+    trace: Option<String>,
 }
 
 /// Refuses a folder in which a new run's report would replace files that are not a run's.
 pub fn ensure_nothing_overwritten(folder: &Path) -> anyhow::Result<()> {
-    for path in [MARKDOWN, CSV].map(|name| folder.join(name)) {
+    for path in [MARKDOWN, HTML, CSV, TRACE].map(|name| folder.join(name)) {
         let foreign = path.exists() && !crate::store::holds_run(folder);
         ensure!(!foreign, "{} exists and would be overwritten; choose another --out", path.display());
     }
@@ -47,46 +59,108 @@ pub fn ensure_nothing_overwritten(folder: &Path) -> anyhow::Result<()> {
 }
 
 impl Report {
-    pub fn of(runs: &[Run]) -> Self {
+    pub fn of(runs: &[Run], list: Option<&top500::List>) -> Self {
         let labels = run_labels(runs);
-        let sweeps = Sweep::all(runs, &labels);
         let title = match runs {
             [run] => format!("{} on {}", run.manifest.plan.name, labels[0]),
             _ => format!("Ranking of {} runs", runs.len()),
         };
-        let mut summary = ranking::blocks(runs, &labels);
-        summary.extend(findings::block(runs, &labels));
-        let mut body = summary.clone();
+        let mut report = Self {
+            summary: vec![Block::Heading(title.clone())],
+            title,
+            body: Vec::new(),
+            charts: Vec::new(),
+            csv: results_csv::render(runs, &labels),
+            trace: chrome_trace::render(runs),
+        };
+        let entrants = ranking::entrants(runs, &labels);
+        report.add_to_both(ranking::table(&entrants, runs.len() > 1));
+        report.add_to_both(findings::block(runs, &labels));
+        report.add_to_both(list.into_iter().flat_map(|list| ranking::placed_in(list, &entrants)));
         for (run, label) in runs.iter().zip(&labels) {
-            body.push(Block::Heading(format!("Machine: {label}")));
-            body.extend(describe_machine(&run.manifest.machine));
+            report.body.push(Block::Heading(format!("Machine: {label}")));
+            report.body.extend(describe_machine(&run.manifest.machine));
         }
-        let mut charts = Vec::new();
-        for sweep in &sweeps {
-            let (heading, tables) = (Block::Heading(sweep.benchmark.to_owned()), sweep_table::blocks(sweep));
-            let drawn = charts::for_sweep(&sweep.verified());
-            summary.push(heading.clone());
-            summary.extend(tables.clone());
-            body.push(heading);
-            body.extend(drawn.iter().map(Chart::figure));
-            body.extend(tables);
-            body.extend(sweep_table::notes(sweep));
-            charts.extend(drawn);
+        Sweep::all(runs, &labels).iter().for_each(|sweep| report.add_benchmark(sweep));
+
+        let rooflines = runs.iter().zip(&labels).filter_map(|(run, label)| charts::roofline(run, label)).collect_vec();
+        report.body.extend((!rooflines.is_empty()).then(|| Block::Heading("Roofline".into())));
+        report.add_charts(rooflines);
+        if !entrants.is_empty() {
+            report.body.push(Block::Heading("TOP500 history".into()));
+            report.add_charts([charts::top500_history(
+                &entrants.iter().map(|entrant| (entrant.label, entrant.standing.rmax_gflops)).collect_vec(),
+            )]);
         }
-        body.push(Block::Heading("To reproduce".into()));
-        body.extend(runs.iter().zip(&labels).flat_map(|(run, label)| reproduction(run, label)));
-        summary.insert(0, Block::Heading(title.clone()));
-        Self { title, summary, body, charts, csv: results_csv::render(runs, &labels) }
+        report.body.push(Block::Heading("To reproduce".into()));
+        report.body.extend(runs.iter().zip(&labels).flat_map(|(run, label)| reproduction(run, label)));
+        report
+    }
+
+    fn add_to_both(&mut self, blocks: impl IntoIterator<Item = Block>) {
+        for block in blocks {
+            self.summary.push(block.clone());
+            self.body.push(block);
+        }
+    }
+
+    fn add_charts(&mut self, charts: impl IntoIterator<Item = Chart>) {
+        for mut chart in charts {
+            let stems = [chart.stem.clone()].into_iter().chain((2..).map(|suffix| format!("{}-{suffix}", chart.stem)));
+            chart.stem = { stems }
+                .find(|stem| self.charts.iter().all(|other| other.stem != *stem))
+                .expect("some suffix is free");
+            self.body.push(chart.figure());
+            self.charts.push(chart);
+        }
+    }
+
+    fn add_benchmark(&mut self, sweep: &Sweep) {
+        let verified = sweep.verified();
+        self.add_to_both([Block::Heading(sweep.benchmark.to_owned())]);
+        self.body.extend(
+            crate::suites::find(sweep.benchmark)
+                .map(|benchmark| Block::Paragraph(format!("{}.", benchmark.spec().summary))),
+        );
+        self.add_charts(charts::for_sweep(&verified));
+        self.add_to_both(sweep_table::blocks(sweep));
+        self.body.extend(sweep_table::notes(sweep));
+        for studies in [Law::Amdahl, Law::Gustafson]
+            .map(|law| Study::all(&verified, law))
+            .iter()
+            .filter(|studies| !studies.is_empty())
+        {
+            self.add_charts(charts::for_studies(&verified, studies));
+            self.add_to_both(scaling_section::blocks(sweep.benchmark, studies));
+        }
+        self.add_charts(charts::for_threads(&verified));
     }
 
     /// Returns the file to open first.
     pub fn write(&self, folder: &Path) -> anyhow::Result<PathBuf> {
-        fs::create_dir_all(folder).with_context(|| format!("cannot write to {}", folder.display()))?;
+        create_folder(&folder.join(TABLES))?;
         write_file(&folder.join(CSV), &self.csv)?;
         write_file(&folder.join(MARKDOWN), markdown::render(&self.title, &self.body))?;
-        charts::write_all(&self.charts, &folder.join(CHARTS))?;
-        Ok(folder.join(MARKDOWN))
+        self.trace.iter().try_for_each(|trace| write_file(&folder.join(TRACE), trace))?;
+        for block in &self.body {
+            if let Block::Table(table @ Table { name: Some(name), .. }) = block {
+                write_file(&folder.join(TABLES).join(file_stem(name) + ".tex"), latex::render(table))?;
+            }
+        }
+        let drawings = charts::write_all(&self.charts, &folder.join(CHARTS))?;
+        let drawings = self.charts.iter().map(|chart| chart.stem.as_str()).zip(drawings).collect();
+        write_file(&folder.join(HTML), html::render(&self.title, &self.body, &drawings)?)?;
+        Ok(folder.join(HTML))
     }
+}
+
+/// Names come from stored records, so they must not be able to leave the folder.
+fn file_stem(name: &str) -> String {
+    name.chars().take(100).map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' }).collect()
+}
+
+fn create_folder(path: &Path) -> anyhow::Result<()> {
+    fs::create_dir_all(path).with_context(|| format!("cannot write to {}", path.display()))
 }
 
 fn write_file(path: &Path, content: impl AsRef<[u8]>) -> anyhow::Result<()> {
@@ -106,3 +180,6 @@ fn reproduction(run: &Run, label: &str) -> Vec<Block> {
     blocks.extend(manifest.config.clone().map(Block::Code));
     blocks
 }
+
+#[cfg(test)]
+mod tests;

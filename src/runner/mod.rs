@@ -12,14 +12,16 @@ use anyhow::{Context as _, anyhow};
 
 use crate::benchmark::{Benchmark, Clock, Context, HEADLINE, Kind, Timer};
 use crate::machine::disturbance::Disturbance;
-use crate::machine::measure;
+use crate::machine::{energy, measure};
 use crate::model::{Case, Machine, Metric, Note, Origin, PlannedCase, Record, Values, Verdict, units};
-use crate::parallel::Team;
+use crate::parallel::{Team, Tracer};
 use crate::suites;
 use sampling::{Meter, SHORTEST_SAMPLE};
 
 /// A case whose execution should take longer than this warms up on a smaller size.
 const LONG_EXECUTION: f64 = 0.3;
+/// Mean power describes the timed work only if that took most of the time.
+const TIMED_SHARE_FOR_POWER: f64 = 0.8;
 
 pub fn rough_case_seconds(one_execution: f64, repeats: usize, warmup: Option<usize>) -> f64 {
     let sample = one_execution.max(2.0 * SHORTEST_SAMPLE);
@@ -42,6 +44,7 @@ impl<'a> Runner<'a> {
     /// `progress` hears the share of the case that is done.
     pub fn run(&mut self, planned: &PlannedCase, progress: &(dyn Fn(f64) + Sync)) -> Record {
         let mut record = Record::blank(planned.case.clone(), planned.revision, Origin::Measured, Verdict::Error);
+        record.together.clone_from(&planned.together);
         let outcome = catch_unwind(AssertUnwindSafe(|| self.measure(planned, progress, &mut record)));
         let outcome = outcome.unwrap_or_else(|panic| {
             let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
@@ -66,10 +69,11 @@ impl<'a> Runner<'a> {
         record.units = in_bytes.map(|param| (param.name.into(), units::BYTES.into())).collect();
 
         let cpus = machine.placement(case.threads);
-        let team = Team::pinned(&cpus)?;
+        let mut team = Team::pinned(&cpus)?;
+        team.tracer = planned.trace.then(|| Tracer::new(case.threads));
         let (clock, meter) = (Clock::wall(), Meter::new(progress));
         let (started, before) = (Instant::now(), Disturbance::so_far(&cpus));
-        let (samples, description) = team.lead(|| {
+        let (samples, description, watts) = team.lead(|| {
             let context =
                 Context { team: &team, machine, folder: self.folder, progress: &|share| meter.within_run(share) };
             let smaller = planned.warmup.is_none().then(|| smaller_for_warm_up(benchmark, case, machine)).flatten();
@@ -78,8 +82,14 @@ impl<'a> Runner<'a> {
             }
             let mut workload = benchmark.prepare(&case.params, context)?;
             let warmup = planned.warmup.unwrap_or(usize::from(smaller.is_none()));
-            let samples = sampling::take(workload.as_mut(), warmup, planned.repeats, &clock, &meter)?;
-            anyhow::Ok((samples, workload.describe()))
+            let sampling_began = clock.now();
+            let (samples, watts) = energy::watts_during(|| {
+                sampling::take(workload.as_mut(), warmup, planned.repeats, &clock, team.tracer.as_ref(), &meter)
+            });
+            let samples = samples?;
+            let timed: f64 = samples.taken.iter().map(|sample| sample.get(HEADLINE)).sum();
+            let watts = watts.filter(|_| timed > TIMED_SHARE_FOR_POWER * (clock.now() - sampling_began));
+            anyhow::Ok((samples, workload.describe(), watts))
         })?;
         let disturbance = Disturbance::so_far(&cpus).since(before);
         let elapsed = started.elapsed().as_secs_f64();
@@ -88,6 +98,8 @@ impl<'a> Runner<'a> {
         let executions = samples.executions;
         record.resolved = description.resolved.with("cores", cores).with("executions_per_sample", executions);
         record.work = description.work;
+        record.package_watts = watts;
+        record.trace = team.tracer.as_ref().and_then(Tracer::trace);
         record.busy_seconds = description.busy_seconds;
         record.seconds = samples.taken.iter().map(|sample| sample.get(HEADLINE) / executions as f64).collect();
         for spec in &description.metrics {

@@ -3,6 +3,7 @@
 use crossbeam_utils::atomic::AtomicCell;
 
 use crate::benchmark::{Clock, HEADLINE, Sample, Timer, Verification, Workload};
+use crate::parallel::Tracer;
 
 /// In seconds: thousands of ticks of any system's timer.
 pub const SHORTEST_SAMPLE: f64 = 0.005;
@@ -45,6 +46,7 @@ pub fn take(
     warmup: usize,
     repeats: usize,
     clock: &Clock,
+    tracer: Option<&Tracer>,
     meter: &Meter,
 ) -> anyhow::Result<Samples> {
     for run in 0..warmup {
@@ -55,6 +57,7 @@ pub fn take(
     while samples.taken.len() < repeats && samples.verification.fault.is_none() {
         meter.begin_run(warmup + samples.taken.len(), warmup + repeats);
         let mut timer = Timer::new(clock);
+        timer.tracer = tracer;
         workload.run(samples.executions, &mut timer)?;
         let seconds = timer.sample.get(HEADLINE);
         if seconds < SHORTEST_SAMPLE && samples.taken.is_empty() {
@@ -111,7 +114,7 @@ mod tests {
     fn sample(seconds: f64, warmup: usize, wrong_in_run: usize) -> anyhow::Result<(Samples, Vec<u64>)> {
         let now = Arc::new(AtomicCell::new(0.0));
         let mut fake = Fake { now: now.clone(), seconds, runs: Vec::new(), wrong_in_run };
-        let samples = take(&mut fake, warmup, 3, &Clock(Box::new(move || now.load())), &Meter::new(&|_| ()))?;
+        let samples = take(&mut fake, warmup, 3, &Clock(Box::new(move || now.load())), None, &Meter::new(&|_| ()))?;
         Ok((samples, fake.runs))
     }
 

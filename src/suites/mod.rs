@@ -13,6 +13,8 @@ use itertools::Itertools;
 use crate::benchmark::Benchmark;
 use crate::model::{Case, Value};
 
+pub use kernels::stream::NAME as STREAM;
+
 pub static BENCHMARKS: &[&dyn Benchmark] = &[
     &hpl::Hpl,
     &kernels::dgemm::Dgemm,

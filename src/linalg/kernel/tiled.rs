@@ -10,7 +10,7 @@ use pulp::{MemMask, Simd, WithSimd};
 
 use super::Kernel;
 use crate::linalg::{Strips, View, ViewMut};
-use crate::simd::{DOUBLES_PER_LINE, prefetch};
+use crate::simd::{DOUBLES_PER_LINE, prefetch, prefetch_far};
 
 const TILE_ROWS: usize = 6;
 
@@ -201,6 +201,7 @@ impl<const ROWS: usize> Tile<ROWS> {
         for row in 0..ROWS {
             for line in (0..VECTORS * lanes).step_by(DOUBLES_PER_LINE) {
                 prefetch(self.c.wrapping_add(row * self.c_stride + line));
+if MODE == PACKED { prefetch_far(self.c.wrapping_add((ROWS + row) * self.c_stride + line)); }
             }
         }
         let mut sums = [[simd.splat_f64s(0.0); VECTORS]; ROWS];

@@ -64,7 +64,7 @@ impl Solver<'_> {
                             progress(share_done);
                         }
                         // SAFETY: the schedule has just handed out this task.
-                        unsafe { self.perform(&task, &mut upper) };
+                        unsafe { self.perform(member, &task, &mut upper) };
                         done = Some(task);
                     }
                     None if finished => break,
@@ -74,7 +74,7 @@ impl Solver<'_> {
             self.back_substitute(member, workers, &unsolved);
         };
         if workers == 1 {
-            work(team.leader(), packed.next().expect("a team has a member"));
+            team.alone(|member| work(member, packed.next().expect("a team has a member")));
         } else {
             team.each_with(packed, |member, values| (member.index < workers).then(|| work(member, values)));
         }
@@ -83,7 +83,7 @@ impl Solver<'_> {
     /// # Safety
     /// `task` must be running according to the schedule. That makes its rows of its block
     /// exclusive, and what it reads elsewhere (a factored panel, solved rows of U) final.
-    unsafe fn perform(&self, task: &Task, upper: &mut PackedUpper) {
+    unsafe fn perform(&self, member: Member, task: &Task, upper: &mut PackedUpper) {
         let (block, rows) = (task.block, task.rows.clone());
         let (nb, width) = (self.shape.nb, self.shape.columns(block).len());
         let strip_width = self.kernel.strip_width();
@@ -93,7 +93,9 @@ impl Solver<'_> {
                 Job::Solve { step } => {
                     let top = self.shape.columns(step);
                     let mut target = self.blocks[block].write(rows, 0..width);
+                    member.enter("swap");
                     swap_rows(target.reborrow(), self.pivots.read(top.clone()));
+                    member.enter("solve");
                     let lower = self.blocks[step].read(top, 0..nb);
                     for pass in self.passes(width) {
                         let packed = &mut upper.values[pass.start * nb..];
@@ -102,6 +104,7 @@ impl Solver<'_> {
                     upper.holds = Some((step, block));
                 }
                 Job::Update { step } => {
+                    member.enter("update");
                     if upper.holds.replace((step, block)) != Some((step, block)) {
                         self.kernel.pack(
                             self.blocks[block].read(self.shape.columns(step), 0..width),
@@ -116,6 +119,7 @@ impl Solver<'_> {
                     }
                 }
                 Job::Panel { ref stages } => {
+                    member.enter("panel");
                     let panel = self.panel(block);
                     stages.clone().for_each(|stage| panel.run(Stage::at(stage, width), rows.clone()));
                 }
@@ -144,6 +148,7 @@ impl Solver<'_> {
     /// Each worker solves for its own blocks of `x`, from the last, using each later block of `x`
     /// as soon as it is published.
     fn back_substitute(&self, member: Member, workers: usize, unsolved: &AtomicUsize) {
+        member.enter("solve");
         let blocks = self.shape.blocks();
         for own in (0..blocks).rev().filter(|&block| Shape::owner(block, workers) == member.index) {
             let rows = self.shape.columns(own);

@@ -24,6 +24,11 @@ pub enum Scale {
     /// Logarithmic, with ticks on powers of two.
     Doubling,
     Bytes,
+    /// A name at each whole position from 0. With `downward`, the first is at the top.
+    Names {
+        names: Vec<String>,
+        downward: bool,
+    },
 }
 
 impl Axis {
@@ -31,18 +36,35 @@ impl Axis {
         Self { title: title.into(), scale }
     }
 
+    pub fn rows(title: &str, names: Vec<String>) -> Self {
+        Self::new(title, Scale::Names { names, downward: true })
+    }
+
     /// A position as the chart's CSV gives it.
     pub fn exact(&self, position: f64) -> String {
-        position.to_string()
+        match &self.scale {
+            Scale::Names { names, .. } => names[position as usize].clone(),
+            _ => position.to_string(),
+        }
     }
 
     /// A range that holds `values` with a margin, and its ticks.
     pub fn fit(&self, values: impl Iterator<Item = f64>) -> Ruler {
+        if let Scale::Names { names, downward } = &self.scale {
+            let stride = names.len().div_ceil(if *downward { 24 } else { 12 }).max(1);
+            let ticks = names
+                .iter()
+                .enumerate()
+                .step_by(stride)
+                .map(|(index, name)| (index as f64, super::draw::shortened(name, 40)))
+                .collect();
+            return Ruler { range: -0.5..names.len().max(1) as f64 - 0.5, ticks, log: false, reversed: *downward };
+        }
         let log = matches!(self.scale, Scale::Log | Scale::Doubling | Scale::Bytes);
         let drawable = values.filter(|value| value.abs() < 1e100 && (!log || *value > 1e-100));
         let (low, high) = drawable.minmax().into_option().unwrap_or((1.0, 1.0));
         let range = match self.scale {
-            Scale::FromZero => low.min(0.0)..if high > 1e-100 { 1.08 * high } else { 1.0 },
+            Scale::FromZero => 1.08 * low.min(0.0)..if high > 1e-100 { 1.08 * high } else { 1.0 },
             Scale::Whole => {
                 let margin = if high > low { 0.04 * (high - low) } else { (0.25 * high.abs()).max(1.0) };
                 low - margin..high + margin
@@ -63,7 +85,12 @@ impl Axis {
         let label = |position: f64| {
             if self.scale == Scale::Bytes { units::bytes(position as u64) } else { tick_label(position) }
         };
-        Ruler { ticks: positions.into_iter().map(|position| (position, label(position))).collect(), range, log }
+        Ruler {
+            ticks: positions.into_iter().map(|position| (position, label(position))).collect(),
+            range,
+            log,
+            reversed: false,
+        }
     }
 }
 
@@ -118,6 +145,7 @@ pub struct Ruler {
     pub range: Range<f64>,
     pub ticks: Vec<(f64, String)>,
     log: bool,
+    reversed: bool,
 }
 
 impl Ranged for Ruler {
@@ -128,6 +156,7 @@ impl Ranged for Ruler {
         let straighten = |value: f64| if self.log { value.max(f64::MIN_POSITIVE).ln() } else { value };
         let (start, end) = (straighten(self.range.start), straighten(self.range.end));
         let share = ((straighten(*value) - start) / (end - start)).clamp(0.0, 1.0);
+        let share = if self.reversed { 1.0 - share } else { share };
         first_pixel + (share * f64::from(last_pixel - first_pixel)).round() as i32
     }
 

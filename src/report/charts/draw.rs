@@ -9,22 +9,22 @@ use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use super::axis::Ruler;
+use super::axis::{Ruler, Scale};
 use super::pen::Pen;
 use super::{Chart, Series, Shape};
 
 /// The SVG names these for the viewer to choose from; the first is embedded for PNG and for measuring.
 const FONT: &str = "DejaVu Sans, Verdana, sans-serif";
 const WIDTH: f64 = 800.0;
-const PLOT_HEIGHT: f64 = 450.0;
+const TALLEST_PLOT: f64 = 620.0;
 const LEGEND_ROW: f64 = 22.0;
-const TEXT_SIZE: f64 = 16.0;
+pub const TEXT_SIZE: f64 = 16.0;
 /// A generous mean width of a character at that size.
 const CHARACTER: f64 = 7.8;
 const PNG_ZOOM: f64 = 2.0;
 const GRID: RGBColor = RGBColor(228, 228, 228);
 
-type Pixel = (i32, i32);
+pub type Pixel = (i32, i32);
 
 pub fn svg(chart: &Chart) -> anyhow::Result<String> {
     let mut text = String::new();
@@ -36,7 +36,7 @@ pub fn png(chart: &Chart, path: &Path) -> anyhow::Result<()> {
     Canvas::draw(BitMapBackend::new(path, size(chart, PNG_ZOOM)), chart, PNG_ZOOM)
 }
 
-fn shortened(text: &str, most: usize) -> String {
+pub fn shortened(text: &str, most: usize) -> String {
     let printable = text.chars().filter(|c| !c.is_control());
     if text.chars().count() > most { printable.take(most - 1).chain(['…']).collect() } else { printable.collect() }
 }
@@ -48,17 +48,25 @@ fn legend_layout(chart: &Chart) -> (usize, usize) {
     (labels.count(), (((WIDTH - 60.0) / widest) as usize).clamp(1, 5))
 }
 
+/// A chart of a few rows needs less than one of curves.
+fn plot_height(chart: &Chart) -> f64 {
+    match &chart.y.scale {
+        Scale::Names { names, .. } => (110.0 + 38.0 * names.len() as f64).clamp(220.0, TALLEST_PLOT),
+        _ => 450.0,
+    }
+}
+
 fn size(chart: &Chart, zoom: f64) -> (u32, u32) {
     let (entries, columns) = legend_layout(chart);
-    ((WIDTH * zoom) as u32, ((PLOT_HEIGHT + 8.0 + LEGEND_ROW * entries.div_ceil(columns) as f64) * zoom) as u32)
+    ((WIDTH * zoom) as u32, ((plot_height(chart) + 8.0 + LEGEND_ROW * entries.div_ceil(columns) as f64) * zoom) as u32)
 }
 
-struct Canvas<B: DrawingBackend> {
-    area: DrawingArea<B, Shift>,
-    zoom: f64,
+pub struct Canvas<B: DrawingBackend> {
+    pub area: DrawingArea<B, Shift>,
+    pub zoom: f64,
 }
 
-type Drawn<B> = Result<(), DrawingAreaErrorKind<<B as DrawingBackend>::ErrorType>>;
+pub type Drawn<B> = Result<(), DrawingAreaErrorKind<<B as DrawingBackend>::ErrorType>>;
 
 impl<B: DrawingBackend> Canvas<B> {
     fn draw(backend: B, chart: &Chart, zoom: f64) -> anyhow::Result<()> {
@@ -71,7 +79,7 @@ impl<B: DrawingBackend> Canvas<B> {
         canvas.chart(chart).and_then(|()| canvas.area.present()).map_err(|error| anyhow!("{error}"))
     }
 
-    fn pixels(&self, length: f64) -> i32 {
+    pub fn pixels(&self, length: f64) -> i32 {
         (length * self.zoom).round() as i32
     }
 
@@ -79,7 +87,7 @@ impl<B: DrawingBackend> Canvas<B> {
         (FONT, size * self.zoom).into_font().color(&BLACK)
     }
 
-    fn text(&self, text: &str, at: Pixel, size: f64, align: HPos, colour: RGBColor) -> Drawn<B> {
+    pub fn text(&self, text: &str, at: Pixel, size: f64, align: HPos, colour: RGBColor) -> Drawn<B> {
         self.area.draw_text(text, &self.font(size).color(&colour).pos(Pos::new(align, VPos::Center)), at)
     }
 
@@ -87,7 +95,7 @@ impl<B: DrawingBackend> Canvas<B> {
         self.area.fill(&WHITE)?;
         let (x, y) = rulers(chart);
         let widest_tick = y.ticks.iter().map(|(_, label)| label.chars().count()).max().unwrap_or(0);
-        let (plot, _) = self.area.split_vertically(self.pixels(PLOT_HEIGHT));
+        let (plot, _) = self.area.split_vertically(self.pixels(plot_height(chart)));
         let mut frame = ChartBuilder::on(&plot)
             .margin_top(self.pixels(if chart.guides.is_empty() { 42.0 } else { 56.0 }))
             .margin_left(self.pixels(8.0))
@@ -96,9 +104,11 @@ impl<B: DrawingBackend> Canvas<B> {
             .x_label_area_size(self.pixels(48.0))
             .y_label_area_size(self.pixels(38.0 + CHARACTER * widest_tick as f64))
             .build_cartesian_2d(x.clone(), y.clone())?;
-        frame
-            .configure_mesh()
-            .bold_line_style(GRID.stroke_width(self.zoom as u32))
+        let mut mesh = frame.configure_mesh();
+        if matches!(chart.y.scale, Scale::Names { .. }) {
+            mesh.disable_y_mesh();
+        }
+        mesh.bold_line_style(GRID.stroke_width(self.zoom as u32))
             .axis_style(BLACK.stroke_width(self.zoom as u32))
             .set_all_tick_mark_size(self.pixels(4.0))
             .label_style(self.font(TEXT_SIZE))
@@ -123,36 +133,12 @@ impl<B: DrawingBackend> Canvas<B> {
         let pens = pens(chart);
         // Reference lines come last in the legend but lie under the data.
         for (series, &pen) in chart.series.iter().zip(&pens).rev() {
-            self.series(series, pen, &x, &place)?;
+            self.series(series, pen, &x.range, &place)?;
         }
         self.legend(chart, &pens)
     }
 
-    fn series(&self, series: &Series, pen: Pen, x: &Ruler, place: &dyn Fn(f64, f64) -> Pixel) -> Drawn<B> {
-        let cap = self.pixels(3.0);
-        match series.shape {
-            Shape::Level => series.marks.iter().try_for_each(|mark| {
-                self.line(vec![place(x.range.start, mark.y), place(x.range.end, mark.y)], pen, 1.5)
-            }),
-            Shape::Curve => {
-                self.line(series.marks.iter().map(|mark| place(mark.x, mark.y)).collect(), pen, 2.0)?;
-                // Crowded markers would hide the line.
-                for mark in series.marks.iter().step_by(series.marks.len().div_ceil(60).max(1)) {
-                    if let Some((low, high)) = mark.range {
-                        let ((across, bottom), (_, top)) = (place(mark.x, low), place(mark.x, high));
-                        self.line(vec![(across, bottom), (across, top)], pen, 1.0)?;
-                        [bottom, top]
-                            .iter()
-                            .try_for_each(|&end| self.line(vec![(across - cap, end), (across + cap, end)], pen, 1.0))?;
-                    }
-                    self.marker(place(mark.x, mark.y), pen)?;
-                }
-                Ok(())
-            }
-        }
-    }
-
-    fn line(&self, mut points: Vec<Pixel>, pen: Pen, width: f64) -> Drawn<B> {
+    pub fn line(&self, mut points: Vec<Pixel>, pen: Pen, width: f64) -> Drawn<B> {
         points.dedup();
         let style = pen.colour.stroke_width((width * self.zoom) as u32);
         match pen.dash {
@@ -168,7 +154,7 @@ impl<B: DrawingBackend> Canvas<B> {
         }
     }
 
-    fn marker(&self, (x, y): Pixel, pen: Pen) -> Drawn<B> {
+    pub fn marker(&self, (x, y): Pixel, pen: Pen) -> Drawn<B> {
         let polygon = |radius: f64, colour: RGBColor| {
             let corners: Vec<_> =
                 pen.marker(radius * self.zoom).0.iter().map(|(across, down)| (x + across, y + down)).collect();
@@ -187,10 +173,20 @@ impl<B: DrawingBackend> Canvas<B> {
         for (index, (series, &pen)) in entries.enumerate() {
             let left = 50.0 + (index % columns) as f64 * (WIDTH - 60.0) / columns as f64;
             let at = |across: f64| {
-                (self.pixels(left + across), self.pixels(PLOT_HEIGHT + LEGEND_ROW * ((index / columns) as f64 + 0.5)))
+                (
+                    self.pixels(left + across),
+                    self.pixels(plot_height(chart) + LEGEND_ROW * ((index / columns) as f64 + 0.5)),
+                )
             };
-            self.line(vec![at(0.0), at(38.0)], pen, if pen.dash.is_some() { 1.5 } else { 2.0 })?;
-            if series.shape == Shape::Curve {
+            match series.shape {
+                Shape::Spans => self.area.draw(&Rectangle::new(
+                    [(at(8.0).0, at(0.0).1 - self.pixels(7.0)), (at(38.0).0, at(0.0).1 + self.pixels(7.0))],
+                    pen.fill().filled(),
+                ))?,
+                Shape::Dots => {}
+                _ => self.line(vec![at(0.0), at(38.0)], pen, if pen.dash.is_some() { 1.5 } else { 2.0 })?,
+            }
+            if matches!(series.shape, Shape::Curve | Shape::Dots) {
                 self.marker(at(19.0), pen)?;
             }
             self.text(&shortened(&series.label, 86), at(46.0), TEXT_SIZE, HPos::Left, BLACK)?;
@@ -202,8 +198,9 @@ impl<B: DrawingBackend> Canvas<B> {
 fn pens(chart: &Chart) -> Vec<Pen> {
     let (mut data, mut references) = (0.., 0..);
     let pen = |series: &Series| match series.shape {
-        Shape::Level => references.next().map(Pen::for_reference),
-        Shape::Curve => data.next().map(Pen::for_data),
+        Shape::Level | Shape::Model => references.next().map(Pen::for_reference),
+        Shape::FitOf(index) => Some(Pen::for_data(index).dashed()),
+        _ => data.next().map(Pen::for_data),
     };
     chart.series.iter().filter_map(pen).collect()
 }
@@ -214,7 +211,8 @@ fn rulers(chart: &Chart) -> (Ruler, Ruler) {
         for mark in &series.marks {
             across.extend((series.shape != Shape::Level).then_some(mark.x));
             up.push(mark.y);
-            up.extend(mark.range.iter().flat_map(|&(low, high)| [low, high]));
+            let in_row = matches!(series.shape, Shape::Bars | Shape::Spans);
+            if in_row { &mut across } else { &mut up }.extend(mark.range.iter().flat_map(|&(low, high)| [low, high]));
         }
     }
     (chart.x.fit(across.into_iter()), chart.y.fit(up.into_iter()))

@@ -1,11 +1,18 @@
 //! Charts: what to plot is decided apart from how it is drawn.
 
 mod axis;
+mod context;
 mod draw;
 mod pen;
+mod scaling;
+mod shapes;
 mod sweeps;
+mod threads;
 
+pub use context::{roofline, top500_history};
+pub use scaling::for_studies;
 pub use sweeps::for_sweep;
+pub use threads::for_threads;
 
 use std::path::Path;
 
@@ -13,7 +20,7 @@ use anyhow::Context;
 use rayon::prelude::*;
 
 use super::results_csv::to_csv;
-use super::{Block, write_file};
+use super::{Block, file_stem, write_file};
 use axis::{Axis, Scale};
 
 pub struct Chart {
@@ -40,14 +47,32 @@ enum Shape {
     Curve,
     /// A dashed line right across, at the height of its one mark.
     Level,
+    /// Markers alone.
+    Dots,
+    /// A dashed line that theory predicts.
+    Model,
+    /// A dashed line in the colour of the series with this index.
+    FitOf(usize),
+    /// From 0 to x, in row y.
+    Bars,
+    /// Across its range, in row y.
+    Spans,
+    /// The cell at column x and row y, shaded by the lower end of its range.
+    Cells,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Mark {
     x: f64,
     y: f64,
-    /// The lowest and highest sample.
+    /// The lowest and highest sample, along y for a curve and along x in a row.
     range: Option<(f64, f64)>,
+}
+
+impl Mark {
+    fn at(x: f64, y: f64) -> Self {
+        Self { x, y, range: None }
+    }
 }
 
 impl Series {
@@ -57,22 +82,13 @@ impl Series {
     }
 
     fn level(label: impl Into<String>, y: f64) -> Self {
-        Self::new(label, Shape::Level, [Mark { y, ..Mark::default() }])
+        Self::new(label, Shape::Level, [Mark::at(0.0, y)])
     }
 }
 
 impl Chart {
     fn new(stem: &str, title: String, x: Axis, y: Axis) -> Self {
-        let safe = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' };
-        Self {
-            stem: stem.chars().take(100).map(safe).collect(),
-            title,
-            caption: String::new(),
-            x,
-            y,
-            series: Vec::new(),
-            guides: Vec::new(),
-        }
+        Self { stem: file_stem(stem), title, caption: String::new(), x, y, series: Vec::new(), guides: Vec::new() }
     }
 
     pub fn figure(&self) -> Block {
@@ -83,7 +99,10 @@ impl Chart {
     }
 
     fn csv(&self) -> Vec<u8> {
-        let header = ["series", &self.x.title, &self.y.title, "low", "high"].map(String::from).to_vec();
+        let header =
+            ["series", &self.x.title, if self.y.title.is_empty() { "case" } else { &self.y.title }, "low", "high"]
+                .map(String::from)
+                .to_vec();
         let rows = self.series.iter().flat_map(|series| {
             series.marks.iter().map(|mark| {
                 let x = if series.shape == Shape::Level { String::new() } else { self.x.exact(mark.x) };
@@ -101,7 +120,7 @@ pub fn write_all(charts: &[Chart], folder: &Path) -> anyhow::Result<Vec<String>>
     if charts.is_empty() {
         return Ok(Vec::new());
     }
-    std::fs::create_dir_all(folder).with_context(|| format!("cannot write to {}", folder.display()))?;
+    super::create_folder(folder)?;
     let write = |chart: &Chart| {
         let path = |extension| folder.join(format!("{}.{extension}", chart.stem));
         let svg = draw::svg(chart)?;

@@ -13,6 +13,14 @@ const COLOURS: [RGBColor; 8] = [
     RGBColor(0, 0, 0),
     RGBColor(150, 140, 30),
 ];
+const FILLS: [RGBColor; 6] = [
+    RGBColor(213, 94, 0),
+    RGBColor(240, 228, 66),
+    RGBColor(0, 70, 120),
+    RGBColor(120, 190, 235),
+    RGBColor(0, 0, 0),
+    RGBColor(0, 158, 115),
+];
 /// Dash and gap, in pixels.
 const DASHES: [(f64, f64); 4] = [(9.0, 5.0), (2.0, 4.0), (18.0, 5.0), (5.0, 9.0)];
 pub const MOST_SERIES: usize = COLOURS.len();
@@ -32,6 +40,15 @@ impl Pen {
     pub fn for_reference(index: usize) -> Self {
         let grey = if index / DASHES.len() % 2 == 0 { 60 } else { 150 };
         Self { colour: RGBColor(grey, grey, grey), dash: Some(DASHES[index % DASHES.len()]), index }
+    }
+
+    /// For areas, which have no marker: these also differ in lightness.
+    pub fn fill(self) -> RGBColor {
+        FILLS[self.index % FILLS.len()]
+    }
+
+    pub fn dashed(self) -> Self {
+        Self { dash: Some(DASHES[3]), ..self }
     }
 
     /// The marker's corners around (0, 0), and whether it is filled.

@@ -6,6 +6,8 @@
 mod libraries;
 mod problem;
 
+pub use problem::flops;
+
 use super::backend::{self, KERNEL, LIBRARY};
 use crate::benchmark::{Benchmark, Context, Description, Kind, Param, Spec, Timer, Verification, Workload};
 use crate::linalg::lu::{Shape, System, default_block_size};

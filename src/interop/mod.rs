@@ -1,0 +1,4 @@
+//! Other programs' files.
+
+pub mod logs;
+pub mod top500;
