@@ -50,10 +50,14 @@ pub fn store<S: pulp::Simd>(_: S, values: &mut [f64], vector: S::f64s) {
 pub fn prefetch_far<T>(address: *const T) {
     // SAFETY: a prefetch is a hint that never faults, and both are baseline instructions.
     #[cfg(target_arch = "x86_64")]
-    unsafe { std::arch::x86_64::_mm_prefetch(address.cast(), std::arch::x86_64::_MM_HINT_T1); }
+    unsafe {
+        std::arch::x86_64::_mm_prefetch(address.cast(), std::arch::x86_64::_MM_HINT_T1);
+    }
     // SAFETY: as above.
     #[cfg(target_arch = "aarch64")]
-    unsafe { std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags)); }
+    unsafe {
+        std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
     let _ = address;
 }
 

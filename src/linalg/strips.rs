@@ -31,9 +31,9 @@ impl<'a> Strips<'a> {
         };
         for row in 0..depth {
             // Rows may lie pages apart, which no hardware prefetcher follows.
-let upcoming = source.as_ptr().wrapping_add((row + 4) * source.stride());
-(0..source.cols()).step_by(DOUBLES_PER_LINE).for_each(|line| prefetch(upcoming.wrapping_add(line)));
-let pieces = source.row(row).chunks_exact(width);
+            let upcoming = source.as_ptr().wrapping_add((row + 4) * source.stride());
+            (0..source.cols()).step_by(DOUBLES_PER_LINE).for_each(|line| prefetch(upcoming.wrapping_add(line)));
+            let pieces = source.row(row).chunks_exact(width);
             let ragged = pieces.remainder();
             let mut at = row * width;
             for piece in pieces {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::Context;
 use crossbeam_utils::CachePadded;
 
-use super::tracer::{Phase, Tracer};
+use super::tracer::{Phase, Tracer, UNNAMED, WAIT};
 use crate::machine::affinity;
 
 /// Waking a sleeping thread costs tens of microseconds, so a waiter stays awake for this long.
@@ -75,7 +75,7 @@ impl Team {
     /// Runs `job` here as the first member, where it is too small to involve the others.
     pub fn alone<R>(&self, job: impl FnOnce(Member) -> R) -> R {
         let member = Member { index: 0, team: self };
-        member.enter("work");
+        member.enter(UNNAMED);
         let result = job(member);
         member.switch_phase(None);
         result
@@ -100,7 +100,7 @@ impl Team {
         self.pool.broadcast(|thread| {
             let member = Member { index: thread.index(), team: self };
             let _guard = BreakOnPanic(self);
-            member.enter("work");
+            member.enter(UNNAMED);
             let result = job(member);
             // Finishing together keeps an early member from falling asleep inside rayon.
             member.barrier();
@@ -171,7 +171,7 @@ impl Member<'_> {
     /// Spins, then yields, then naps, until another member makes `ready` true.
     pub fn wait_until(&self, ready: impl Fn() -> bool) {
         if !ready() {
-            let interrupted = self.switch_phase(Some("wait"));
+            let interrupted = self.switch_phase(Some(WAIT));
             self.keep_waiting(ready);
             self.switch_phase(interrupted);
         }

@@ -15,6 +15,10 @@ const FEWEST_SPANS_PER_THREAD: usize = 32;
 
 pub type Phase = &'static str;
 
+/// What a thread is in until its job names a phase.
+pub const UNNAMED: Phase = "work";
+pub const WAIT: Phase = "wait";
+
 pub struct Tracer {
     origin: Instant,
     recording: AtomicBool,
@@ -68,7 +72,10 @@ impl Tracer {
         }
         let mut lane = self.lanes[thread].lock().unwrap();
         let current = lane.open.map(|(phase, _)| phase);
-        if current != next {
+        if current == Some(UNNAMED) && next.is_some_and(|next| next != WAIT) {
+            // The job has phases of its own, and its first few instructions belong to the first.
+            lane.open = next.zip(lane.open.map(|(_, start)| start));
+        } else if current != next {
             let now = self.now() - self.started.load(Relaxed);
             if let Some((phase, start)) = std::mem::replace(&mut lane.open, next.map(|phase| (phase, now))) {
                 lane.add(phase, start, now, self.spans_per_thread);

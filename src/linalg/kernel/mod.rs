@@ -1,5 +1,7 @@
 //! The two operations that hold nearly all of Linpack's flops, in one version for each kind of CPU.
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
 mod plain;
 mod portable;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]

@@ -13,6 +13,8 @@ use crate::linalg::{Strips, View, ViewMut};
 use crate::simd::{DOUBLES_PER_LINE, prefetch, prefetch_far};
 
 const TILE_ROWS: usize = 6;
+/// Any more, and the compiler runs out of registers.
+const UNROLL: usize = 4;
 
 pub struct Tiled<S, const VECTORS: usize> {
     pub name: &'static str,
@@ -201,7 +203,9 @@ impl<const ROWS: usize> Tile<ROWS> {
         for row in 0..ROWS {
             for line in (0..VECTORS * lanes).step_by(DOUBLES_PER_LINE) {
                 prefetch(self.c.wrapping_add(row * self.c_stride + line));
-if MODE == PACKED { prefetch_far(self.c.wrapping_add((ROWS + row) * self.c_stride + line)); }
+                if MODE == PACKED {
+                    prefetch_far(self.c.wrapping_add((ROWS + row) * self.c_stride + line));
+                }
             }
         }
         let mut sums = [[simd.splat_f64s(0.0); VECTORS]; ROWS];
@@ -209,15 +213,19 @@ if MODE == PACKED { prefetch_far(self.c.wrapping_add((ROWS + row) * self.c_strid
         unsafe {
             let unrolled = self.depth / DOUBLES_PER_LINE * DOUBLES_PER_LINE;
             let mut k = 0;
+            #[cfg(target_arch = "x86_64")]
+            if (ROWS, VECTORS, lanes) == (6, 2, 4) && MODE != IN_PLACE && unrolled > 0 {
+                // Four lanes mean AVX2, and the shapes are equal, so nothing is reinterpreted.
+                let a = std::array::from_fn(|row| self.a[row]);
+                sums = std::mem::transmute_copy(&super::avx2::sums(a, self.b, unrolled, self.upcoming));
+                k = unrolled;
+            }
             while k != unrolled {
                 prefetch(self.upcoming.wrapping_add(k));
-                for offset in 0..DOUBLES_PER_LINE / 2 {
+                for offset in 0..UNROLL {
                     self.accumulate(simd, mask, k + offset, &mut sums);
                 }
-                for offset in DOUBLES_PER_LINE / 2..DOUBLES_PER_LINE {
-                    self.accumulate(simd, mask, k + offset, &mut sums);
-                }
-                k += DOUBLES_PER_LINE;
+                k += UNROLL;
             }
             for k in unrolled..self.depth {
                 self.accumulate(simd, mask, k, &mut sums);

@@ -48,6 +48,8 @@ impl Solver<'_> {
         let unsolved = CachePadded::new(AtomicUsize::new(self.shape.blocks()));
         let work = |member: Member, values: &mut [f64]| {
             let mut upper = PackedUpper { values, holds: None };
+            // Until the first task arrives, the first panel is all that happens.
+            member.enter("panel");
             let mut done = None;
             loop {
                 let mut schedule = schedule.lock().unwrap();

@@ -82,8 +82,10 @@ impl Axis {
                 .unwrap_or_else(|| power_ticks(&range, 10.0, &[1.0])),
             _ => power_ticks(&range, 2.0, &[1.0]),
         };
+        // An axis that needs powers for its large ticks uses them early, so as to look of a piece.
+        let plain_below = if self.scale == Scale::Log && range.end >= 1e6 { 1e3 } else { 1e6 };
         let label = |position: f64| {
-            if self.scale == Scale::Bytes { units::bytes(position as u64) } else { tick_label(position) }
+            if self.scale == Scale::Bytes { units::bytes(position as u64) } else { tick_label(position, plain_below) }
         };
         Ruler {
             ticks: positions.into_iter().map(|position| (position, label(position))).collect(),
@@ -118,11 +120,11 @@ fn power_ticks(range: &Range<f64>, base: f64, multiples: &[f64]) -> Vec<f64> {
         .collect()
 }
 
-fn tick_label(position: f64) -> String {
+fn tick_label(position: f64, plain_below: f64) -> String {
     // Through text, to shed the rounding error of multiplied steps.
     let round: f64 = format!("{position:.8e}").parse().unwrap_or(position);
     let exponent = round.abs().log2();
-    if round == 0.0 || (1e-4..1e6).contains(&round.abs()) {
+    if round == 0.0 || (1e-4..plain_below).contains(&round.abs()) {
         format!("{}", round + 0.0)
     } else if (exponent - exponent.round()).abs() < 1e-7 {
         format!("2{}", superscript(exponent.round() as i32))
@@ -189,7 +191,7 @@ mod tests {
         assert_eq!(labels(Scale::FromZero, &[0.11, 0.62]), "0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6");
         assert_eq!(labels(Scale::Whole, &[1.0, 3.0]), "1, 2, 3");
         assert_eq!(labels(Scale::Log, &[100.0, 4000.0]), "100, 200, 500, 1000, 2000");
-        assert_eq!(labels(Scale::Log, &[1e4, 1e8]), "10000, 100000, 10⁶, 10⁷, 10⁸");
+        assert_eq!(labels(Scale::Log, &[1e4, 1e8]), "10⁴, 10⁵, 10⁶, 10⁷, 10⁸");
         assert_eq!(
             labels(Scale::Bytes, &[16384.0, 67108864.0]),
             "16 KiB, 64 KiB, 256 KiB, 1 MiB, 4 MiB, 16 MiB, 64 MiB"

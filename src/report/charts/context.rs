@@ -18,12 +18,10 @@ pub fn roofline(run: &Run, label: &str) -> Option<Chart> {
     let from_memory = |record: &&Record| {
         record.case.benchmark == suites::STREAM && record.resolved.get("fits_in") == Some(&Value::from("memory"))
     };
-    let bandwidth = verified
-        .clone()
-        .filter(from_memory)
-        .filter(|record| record.case.threads >= machine.cores)
-        .filter_map(|record| Some(record.headline()?.best))
-        .reduce(f64::max)?;
+    let on_all_cores = verified.clone().filter(from_memory).filter(|record| record.case.threads >= machine.cores);
+    // The largest, since one just past the caches is still partly served by them.
+    let sized = on_all_cores.filter_map(|record| Some((record.work.bytes?, record.headline()?.best)));
+    let (_, bandwidth) = sized.reduce(|known, other| if other > known { other } else { known })?;
     let peak = machine.measured.peak_gflops;
 
     // A benchmark's largest case is the least flattered by the caches.

@@ -41,7 +41,7 @@ fn metric_title(metric: &Metric) -> String {
 
 pub fn axis_along(dimension: &Dimension) -> Axis {
     let numbers = dimension.values.iter().filter_map(Value::as_number).collect_vec();
-    let wide = numbers[0] > 0.0 && numbers[numbers.len() - 1] >= 16.0 * numbers[0];
+    let wide = numbers[0] > 0.0 && numbers[numbers.len() - 1] >= 12.0 * numbers[0];
     let scale = match wide {
         _ if dimension.in_bytes => Scale::Bytes,
         true if numbers.iter().all(|number| number.log2().fract() == 0.0) => Scale::Doubling,
@@ -72,13 +72,19 @@ fn curves(sweep: &Sweep, along: &Dimension) -> Chart {
         Chart::new(&format!("{}-{}-vs-{}", sweep.benchmark, metric.name, along.name), title, axis_along(along), y);
     let (groups, cut) = best_groups(sweep.groups(&sweep.with_partners(&along.name)), MOST_SERIES);
     chart.caption = format!("Markers are the best sample, and bars span all samples.{cut}");
+    let partners = sweep.with_partners(&along.name).into_iter().filter(|name| *name != along.name).join(" and ");
+    let sole_label = if partners.is_empty() {
+        sweep.benchmark.to_owned()
+    } else {
+        format!("{partners} growing with {}", along.name)
+    };
     for (label, points) in &groups {
         let mark = |point: &Point| {
             let metric = point.headline();
             Mark { x: point.value(&along.name).as_number().unwrap_or(f64::NAN), y: metric.best, range: metric.range() }
         };
         let marks = Sweep::best_at_each(points.clone(), &along.name).iter().map(mark).collect_vec();
-        chart.series.push(Series::new(if label.is_empty() { sweep.benchmark } else { label }, Shape::Curve, marks));
+        chart.series.push(Series::new(if label.is_empty() { &sole_label } else { label }, Shape::Curve, marks));
     }
     chart.series.extend(peak_levels(sweep));
     if along.in_bytes && sweep.points[0].record.resolved.get("fits_in").is_some() {

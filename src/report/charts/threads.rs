@@ -9,8 +9,10 @@ use crate::model::Trace;
 
 pub fn for_threads(sweep: &Sweep) -> Vec<Chart> {
     let traced = sweep.points.iter().filter_map(|point| Some((point, point.record.trace.as_ref()?)));
-    let weight = |point: &Point| (point.record.case.threads, point.record.best_seconds().unwrap_or(0.0).to_bits());
-    let longest = traced.max_by_key(|(point, _)| weight(point));
+    let weight = |point: &Point| {
+        (point.record.case.threads, point.record.work.flops.or(point.record.best_seconds()), point.merit())
+    };
+    let longest = traced.reduce(|known, other| if weight(other.0) > weight(known.0) { other } else { known });
     busy_times(sweep)
         .into_iter()
         .chain(longest.into_iter().flat_map(|(point, trace)| timeline_and_profile(point, trace)))
