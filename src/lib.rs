@@ -18,6 +18,7 @@ mod benchmark;
 mod cli;
 mod facade;
 mod interop;
+mod lanes;
 mod linalg;
 mod machine;
 mod model;

@@ -7,20 +7,20 @@ macro_rules! with_simd {
     (|$simd:ident| $body:expr) => {
         match pulp::Arch::new() {
             #[cfg(target_arch = "x86_64")]
-            pulp::Arch::V4($simd) => $simd.vectorize(
+            pulp::Arch::V4($simd) => $simd.vectorize($crate::simd::once(
                 #[inline(always)]
                 || $body,
-            ),
+            )),
             #[cfg(target_arch = "x86_64")]
-            pulp::Arch::V3($simd) => $simd.vectorize(
+            pulp::Arch::V3($simd) => $simd.vectorize($crate::simd::once(
                 #[inline(always)]
                 || $body,
-            ),
+            )),
             #[cfg(target_arch = "aarch64")]
-            pulp::Arch::Neon($simd) => $simd.vectorize(
+            pulp::Arch::Neon($simd) => $simd.vectorize($crate::simd::once(
                 #[inline(always)]
                 || $body,
-            ),
+            )),
             _ => {
                 let $simd = pulp::Scalar::new();
                 $body
@@ -29,6 +29,13 @@ macro_rules! with_simd {
     };
 }
 pub(crate) use with_simd;
+
+/// Makes a closure `FnOnce` and nothing more. Any other is called through a shim that may not be
+/// inlined, which leaves the body compiled without vectors and some forty times slower.
+#[inline(always)]
+pub fn once<R, F: FnOnce() -> R>(closure: F) -> F {
+    closure
+}
 
 pub const LINE_BYTES: usize = 64;
 pub const DOUBLES_PER_LINE: usize = LINE_BYTES / size_of::<f64>();

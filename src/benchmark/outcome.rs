@@ -4,7 +4,7 @@ use super::{HEADLINE, Sample};
 use crate::model::units::GFLOPS;
 use crate::model::{Better, Note, Value, Values, Work};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Verification {
     pub checks: Values,
     /// Why the answer is wrong, if it is.

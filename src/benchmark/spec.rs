@@ -24,9 +24,7 @@ impl Spec {
 
     /// The parameter that a share of memory, a time budget or a warm-up may choose or shrink.
     pub fn size_param(&self) -> Option<&'static Param> {
-        self.params
-            .first()
-            .filter(|param| matches!(param.kind, Kind::Count { .. } | Kind::PowerOfTwo { .. } | Kind::Bytes { .. }))
+        self.params.first().filter(|param| param.kind.bounds().is_some())
     }
 }
 
@@ -51,6 +49,7 @@ impl Param {
 #[derive(Clone, Copy)]
 pub enum Kind {
     Count { min: u64, max: u64 },
+    Multiple { of: u64, min: u64, max: u64 },
     PowerOfTwo { min: u64, max: u64 },
     Bytes { min: u64, max: u64 },
     Choice(&'static [&'static str]),
@@ -60,7 +59,10 @@ pub enum Kind {
 impl Kind {
     pub fn bounds(self) -> Option<(u64, u64)> {
         match self {
-            Self::Count { min, max } | Self::PowerOfTwo { min, max } | Self::Bytes { min, max } => Some((min, max)),
+            Self::Count { min, max }
+            | Self::Multiple { min, max, .. }
+            | Self::PowerOfTwo { min, max }
+            | Self::Bytes { min, max } => Some((min, max)),
             Self::Choice(_) | Self::Path => None,
         }
     }
@@ -72,6 +74,15 @@ impl Kind {
             let middle = low + (high - low).div_ceil(2);
             if fits(middle) { low = middle } else { high = middle - 1 }
         }
-        Some(if matches!(self, Self::PowerOfTwo { .. }) { 1 << low.ilog2() } else { low })
+        Some(self.legal_around(low).0)
+    }
+
+    /// The nearest legal values at or below `value`, and above it, bounds aside.
+    pub fn legal_around(self, value: u64) -> (u64, u64) {
+        match self {
+            Self::PowerOfTwo { .. } => (1 << value.ilog2(), 2 << value.ilog2()),
+            Self::Multiple { of, .. } => (value / of * of, value / of * of + of),
+            _ => (value, value + 1),
+        }
     }
 }

@@ -29,8 +29,9 @@ pub fn import(arguments: &ImportArguments) -> anyhow::Result<Status> {
     }
     ensure!(!records.is_empty(), "no result was found, so nothing was imported");
     // The given peak is the whole machine's, which only these two are sure to have used.
-    for record in
-        records.iter_mut().filter(|record| [suites::hpl::NAME, "hpcg"].contains(&record.case.benchmark.as_str()))
+    for record in records
+        .iter_mut()
+        .filter(|record| [suites::hpl::NAME, suites::hpcg::NAME].contains(&record.case.benchmark.as_str()))
     {
         record.rpeak_gflops = arguments.rpeak;
         arguments.cores.into_iter().for_each(|cores| record.resolved.set("cores", cores));

@@ -37,6 +37,7 @@ fn meaning(param: &Param) -> String {
     match param.kind {
         Kind::Choice(names) => format!("{}: {}", param.help, names.join(", ")),
         Kind::PowerOfTwo { .. } => format!("{}, a power of two", param.help),
+        Kind::Multiple { of, .. } => format!("{}; a multiple of {of}", param.help),
         _ => param.help.into(),
     }
 }
@@ -46,6 +47,7 @@ fn spec_json(spec: &Spec) -> serde_json::Value {
         let mut entry = match param.kind {
             Kind::Count { min, max } => json!({"kind": "count", "min": min, "max": max}),
             Kind::PowerOfTwo { min, max } => json!({"kind": "power-of-two", "min": min, "max": max}),
+            Kind::Multiple { of, min, max } => json!({"kind": "count", "multiple_of": of, "min": min, "max": max}),
             Kind::Bytes { min, max } => json!({"kind": "bytes", "min": min, "max": max}),
             Kind::Choice(names) => json!({"kind": "choice", "choices": names}),
             Kind::Path => json!({"kind": "path"}),

@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Range};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use anyhow::Context;
 use bytemuck::Pod;
@@ -9,6 +10,8 @@ use bytesize::ByteSize;
 use memmap2::MmapMut;
 
 const HUGE_PAGE: usize = 2 << 20;
+/// A smaller array gains nothing from a huge page, and would waste most of it.
+const SMALLEST_HUGE: usize = HUGE_PAGE / 16;
 
 /// A zeroed array. No page is placed until it is written, so it lands beside its first writer.
 pub struct Buffer<T> {
@@ -25,7 +28,9 @@ impl<T: Pod> Buffer<T> {
             .with_context(|| format!("cannot allocate {}", ByteSize(size as u64)))?;
         // Only a hint: a kernel without huge pages refuses it, and small pages still work.
         #[cfg(target_os = "linux")]
-        let _ = map.advise(memmap2::Advice::HugePage);
+        if size >= SMALLEST_HUGE {
+            let _ = map.advise(memmap2::Advice::HugePage);
+        }
         let start = map.as_ptr().align_offset(HUGE_PAGE);
         Ok(Self { map, bytes: start..start + size, element: PhantomData })
     }
@@ -81,6 +86,46 @@ impl<'a, T> SharedSlice<'a, T> {
         assert!(range.start <= range.end && range.end <= self.len);
         // SAFETY: in bounds by the assertion, and exclusive by the caller's promise.
         unsafe { std::slice::from_raw_parts_mut(self.start.add(range.start), range.len()) }
+    }
+}
+
+/// A double that any thread may read or write, at the cost of a plain load or store. Barriers must
+/// still order the accesses, but a mistake there gives a wrong answer, not undefined behaviour.
+#[repr(transparent)]
+pub struct SharedValue(AtomicU64);
+
+impl SharedValue {
+    #[inline(always)]
+    pub fn get(&self) -> f64 {
+        f64::from_bits(self.0.load(Relaxed))
+    }
+
+    #[inline(always)]
+    pub fn set(&self, value: f64) {
+        self.0.store(value.to_bits(), Relaxed);
+    }
+}
+
+/// A [`Buffer`] of [`SharedValue`]s.
+pub struct SharedVector {
+    values: SharedSlice<'static, SharedValue>,
+    _owner: Buffer<u64>,
+}
+
+impl SharedVector {
+    pub fn zeroed(len: usize) -> anyhow::Result<Self> {
+        let mut owner = Buffer::<u64>::zeroed(len)?;
+        Ok(Self { values: SharedSlice { start: owner.as_mut_ptr().cast(), len, borrow: PhantomData }, _owner: owner })
+    }
+}
+
+impl Deref for SharedVector {
+    type Target = [SharedValue];
+
+    #[inline(always)]
+    fn deref(&self) -> &[SharedValue] {
+        // SAFETY: the mapping lives as long as `self`, never moves, and is reached only as atomics.
+        unsafe { self.values.read(0..self.values.len) }
     }
 }
 

@@ -4,6 +4,6 @@ mod buffer;
 mod team;
 mod tracer;
 
-pub use buffer::{Buffer, SharedSlice};
+pub use buffer::{Buffer, SharedSlice, SharedValue, SharedVector};
 pub use team::{Member, Team};
 pub use tracer::Tracer;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
@@ -21,6 +21,8 @@ pub struct Team {
     /// Threads that share a CPU must hand it over instead of spinning.
     spins: usize,
     arrived: CachePadded<AtomicUsize>,
+    /// Each member's term of a sum, for even and for odd barriers.
+    terms: Vec<CachePadded<[AtomicU64; 2]>>,
     /// Set when a member panics, so that the others stop waiting for it.
     broken: AtomicBool,
     pub tracer: Option<Tracer>,
@@ -57,6 +59,7 @@ impl Team {
             size,
             spins: if shares_a_cpu { 0 } else { SPINS_BEFORE_YIELDING },
             arrived: CachePadded::default(),
+            terms: (0..size).map(|_| CachePadded::default()).collect(),
             broken: AtomicBool::new(false),
             tracer: None,
         })
@@ -166,6 +169,15 @@ impl Member<'_> {
         let arrived = &self.team.arrived;
         let everyone = (arrived.fetch_add(1, Ordering::AcqRel) + 1).next_multiple_of(self.count());
         self.wait_until(|| arrived.load(Ordering::Acquire) >= everyone);
+    }
+
+    /// A barrier that gives every member the same sum of all their terms.
+    pub fn sum(&self, term: f64) -> f64 {
+        // Alternating, so that a fast member cannot overwrite what a slow one has yet to read.
+        let parity = self.team.arrived.load(Ordering::Relaxed) / self.count() % 2;
+        self.team.terms[self.index][parity].store(term.to_bits(), Ordering::Relaxed);
+        self.barrier();
+        self.team.terms.iter().map(|terms| f64::from_bits(terms[parity].load(Ordering::Relaxed))).sum()
     }
 
     /// Spins, then yields, then naps, until another member makes `ready` true.

@@ -66,7 +66,7 @@ pub fn largest_within(
     let largest = size.kind.largest(fits)?;
     // Three significant digits, so that a little more or less free memory gives the same case.
     let round = largest - largest % 10_u64.pow(largest.max(1).ilog10().saturating_sub(2));
-    let keep_exact = matches!(size.kind, Kind::PowerOfTwo { .. }) || round < size.kind.bounds()?.0;
+    let keep_exact = round < size.kind.bounds()?.0 || size.kind.legal_around(round).0 != round;
     Some((size.name, if keep_exact { largest } else { round }))
 }
 
@@ -214,13 +214,8 @@ fn numeric_choice(param: &Param, is_size: bool, amount: Amount, machine: &Machin
         (Unit::None, _) | (Unit::Bytes, Kind::Bytes { .. }) => {
             let (min, max) = param.kind.bounds().expect("the kind is numeric");
             let value = amount.whole_within(min, max)?;
-            if matches!(param.kind, Kind::PowerOfTwo { .. }) && !value.is_power_of_two() {
-                bail!(
-                    "{value} is not a power of two; the nearest are {} and {}",
-                    1_u64 << value.ilog2(),
-                    value.next_power_of_two()
-                );
-            }
+            let (below, above) = param.kind.legal_around(value);
+            ensure!(below == value, "{value} is not a legal size here; the nearest are {below} and {above}");
             Ok(Choice::Fixed(value.into()))
         }
         _ if !is_size => bail!("{} is not the problem's size, so it cannot be an amount of memory", param.name),

@@ -12,8 +12,17 @@ macro_rules! presets {
 }
 
 /// Names and texts.
-pub const ALL: &[(&str, &str)] =
-    presets!["quick", "workstation", "hpl-sweep", "hpcc", "memory-hierarchy", "scheduling", "thread-scaling"];
+pub const ALL: &[(&str, &str)] = presets![
+    "quick",
+    "workstation",
+    "hpl-sweep",
+    "hpcc",
+    "npb",
+    "hpcg",
+    "memory-hierarchy",
+    "scheduling",
+    "thread-scaling"
+];
 
 pub fn text(name: &str) -> anyhow::Result<&'static str> {
     let preset = ALL.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));

@@ -29,7 +29,8 @@ pub fn watts(run: &Run, standing: &Standing) -> Option<(f64, &'static str)> {
 }
 
 fn hpcg(run: &Run) -> Option<String> {
-    let verified = run.records.iter().filter(|record| record.case.benchmark == "hpcg" && record.passed());
+    let verified =
+        run.records.iter().filter(|record| record.case.benchmark == crate::suites::hpcg::NAME && record.passed());
     let (official, gflops) = verified
         .filter_map(|record| Some((record.official, record.gflops()?)))
         .max_by(|left, right| left.0.cmp(&right.0).then(left.1.total_cmp(&right.1)))?;

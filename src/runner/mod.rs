@@ -76,12 +76,14 @@ impl<'a> Runner<'a> {
         let (samples, description, watts) = team.lead(|| {
             let context =
                 Context { team: &team, machine, folder: self.folder, progress: &|share| meter.within_run(share) };
-            let smaller = planned.warmup.is_none().then(|| smaller_for_warm_up(benchmark, case, machine)).flatten();
+            let is_long = benchmark.rough_seconds(&case.params, case.threads, machine) > LONG_EXECUTION;
+            let smaller =
+                (is_long && planned.warmup.is_none()).then(|| smaller_for_warm_up(benchmark, case, machine)).flatten();
             if let Some(params) = &smaller {
                 benchmark.prepare(params, context)?.run(1, &mut Timer::new(&clock))?;
             }
             let mut workload = benchmark.prepare(&case.params, context)?;
-            let warmup = planned.warmup.unwrap_or(usize::from(smaller.is_none()));
+            let warmup = planned.warmup.unwrap_or(usize::from(!is_long));
             let sampling_began = clock.now();
             let (samples, watts) = energy::watts_during(|| {
                 sampling::take(workload.as_mut(), warmup, planned.repeats, &clock, team.tracer.as_ref(), &meter)
@@ -127,13 +129,13 @@ impl<'a> Runner<'a> {
     }
 }
 
-/// For a long case, the same case at a size that runs briefly.
+/// The same case at a size that runs briefly, if there is one.
 fn smaller_for_warm_up(benchmark: &dyn Benchmark, case: &Case, machine: &Machine) -> Option<Values> {
     let seconds = |params: &Values| benchmark.rough_seconds(params, case.threads, machine);
-    let first = benchmark.spec().params.first().filter(|_| seconds(&case.params) > LONG_EXECUTION)?;
+    let first = benchmark.spec().params.first()?;
     let resized = |value: crate::model::Value| case.params.clone().with(first.name, value);
     match first.kind {
-        Kind::Choice(names) => Some(resized(names[0].into())),
+        Kind::Choice(names) => Some(resized(names[0].into())).filter(|params| seconds(params) <= LONG_EXECUTION),
         kind => kind
             .largest(|value| seconds(&resized(value.into())) <= LONG_EXECUTION / 2.0)
             .map(|value| resized(value.into())),

@@ -1,9 +1,11 @@
 //! The registry. A new benchmark is one file and one entry in [`BENCHMARKS`].
 
 mod backend;
+pub mod hpcg;
 pub mod hpl;
 mod kernels;
 mod lcg;
+mod npb;
 mod synthetic;
 mod threads;
 mod toy;
@@ -12,6 +14,7 @@ use itertools::Itertools;
 
 use crate::benchmark::Benchmark;
 use crate::model::{Case, Value};
+use npb::Npb;
 
 pub use kernels::stream::NAME as STREAM;
 
@@ -25,6 +28,15 @@ pub static BENCHMARKS: &[&dyn Benchmark] = &[
     &kernels::transpose::Transpose,
     &kernels::spmv::Spmv,
     &kernels::stencil::Stencil,
+    &Npb::<npb::Gaussians>::BENCHMARK,
+    &Npb::<npb::Ranking>::BENCHMARK,
+    &Npb::<npb::ConjugateGradient>::BENCHMARK,
+    &Npb::<npb::Multigrid>::BENCHMARK,
+    &Npb::<npb::Diffusion>::BENCHMARK,
+    &Npb::<npb::Flow<npb::BlockTridiagonal>>::BENCHMARK,
+    &Npb::<npb::Flow<npb::ScalarPentadiagonal>>::BENCHMARK,
+    &Npb::<npb::Flow<npb::LowerUpper>>::BENCHMARK,
+    &hpcg::Hpcg,
     &synthetic::peak_flops::PeakFlops,
     &synthetic::whetstone::Whetstone,
     &synthetic::dhrystone::Dhrystone,

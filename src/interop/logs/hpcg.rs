@@ -3,8 +3,7 @@
 use super::{count, number, pattern, rate, record, split_at_each};
 use crate::model::units::GFLOPS;
 use crate::model::{Record, Values};
-
-const OFFICIAL_SECONDS: f64 = 1800.0;
+use crate::suites::hpcg::{NAME, OFFICIAL_SECONDS};
 
 pub fn parse(log: &str) -> Vec<Record> {
     let report = |text: &str| {
@@ -24,7 +23,7 @@ pub fn parse(log: &str) -> Vec<Record> {
         let workers = [pattern!(r"Threads per processes [=:] (\d+)"), pattern!(r"Distributed Processes [=:] (\d+)")]
             .map(|key| count(text, key).unwrap_or(1));
         let mut record =
-            record("hpcg", params, workers, rate("rate", GFLOPS, valid.or_else(|| number(text, total))?), passed);
+            record(NAME, params, workers, rate("rate", GFLOPS, valid.or_else(|| number(text, total))?), passed);
         let seconds = number(text, pattern!(r"Benchmark Time Summary(?:::|:\s[\s\S]*?)Total [=:] (\S+)"));
         record.seconds.extend(seconds);
         record.official = record.passed() && seconds.is_some_and(|seconds| seconds >= OFFICIAL_SECONDS);

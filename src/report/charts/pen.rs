@@ -38,7 +38,7 @@ impl Pen {
     }
 
     pub fn for_reference(index: usize) -> Self {
-        let grey = if index / DASHES.len() % 2 == 0 { 60 } else { 150 };
+        let grey = if (index / DASHES.len()).is_multiple_of(2) { 60 } else { 150 };
         Self { colour: RGBColor(grey, grey, grey), dash: Some(DASHES[index % DASHES.len()]), index }
     }
 
@@ -59,6 +59,6 @@ impl Pen {
             let (sin, cos) = (std::f64::consts::TAU * (f64::from(index) + turn) / f64::from(corners)).sin_cos();
             ((size * radius * sin).round() as i32, (-size * radius * cos).round() as i32)
         };
-        ((0..corners).map(corner).collect(), self.index / 5 % 2 == 0)
+        ((0..corners).map(corner).collect(), (self.index / 5).is_multiple_of(2))
     }
 }

@@ -227,7 +227,7 @@ impl State {
 struct Copies<'a> {
     team: &'a Team,
     runs: u64,
-    #[expect(clippy::vec_box, reason = "each thread allocates its own, so that none shares a cache line")]
+    /// Boxed, so that each lies in its own thread's memory.
     states: Vec<Box<State>>,
 }
 

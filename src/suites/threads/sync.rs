@@ -77,16 +77,9 @@ fn barrier(team: &Team, rounds: u64, slots: &[CachePadded<AtomicU64>]) -> u64 {
 }
 
 /// Every thread learns the sum of all contributions; counts the sums that were right.
-fn reduction(team: &Team, rounds: u64, slots: &[CachePadded<AtomicU64>]) -> u64 {
+fn reduction(team: &Team, rounds: u64) -> u64 {
     let right = team.each(|member| {
-        let reduce = |round: &u64| {
-            // Alternate halves, so that a fast thread cannot overwrite what a slow one still reads.
-            let slots = &slots[*round as usize % 2 * member.count()..][..member.count()];
-            slots[member.index].store(*round, Relaxed);
-            member.barrier();
-            slots.iter().map(|slot| slot.load(Relaxed)).sum::<u64>() == round * member.count() as u64
-        };
-        (1..=rounds).filter(reduce).count() as u64
+        (1..=rounds).filter(|&round| member.sum(round as f64) == (round * member.count() as u64) as f64).count() as u64
     });
     right.iter().sum()
 }
@@ -94,7 +87,7 @@ fn reduction(team: &Team, rounds: u64, slots: &[CachePadded<AtomicU64>]) -> u64 
 impl Workload for Rounds<'_> {
     fn run(&mut self, executions: u64, timer: &mut Timer) -> anyhow::Result<()> {
         let team = self.context.team;
-        let slots: Vec<_> = (0..2 * team.size()).map(|_| CachePadded::new(AtomicU64::new(0))).collect();
+        let slots: Vec<_> = (0..team.size()).map(|_| CachePadded::new(AtomicU64::new(0))).collect();
         let locked = Mutex::new(0);
         let _unpinned =
             (self.operation == "spawn").then(|| Unpinned::across(&self.context.machine.placement(team.size())));
@@ -103,7 +96,7 @@ impl Workload for Rounds<'_> {
             "spawn" => (0..executions).map(|_| spawn(team.size())).sum(),
             "fork-join" => Ok((0..executions).map(|_| team.each(|_| 1).iter().sum::<u64>()).sum()),
             "barrier" => Ok(barrier(team, executions, &slots)),
-            "reduction" => Ok(reduction(team, executions, &slots)),
+            "reduction" => Ok(reduction(team, executions)),
             "mutex" => {
                 team.each(|_| (0..executions).for_each(|_| *locked.lock().unwrap() += 1));
                 Ok(*locked.lock().unwrap())
