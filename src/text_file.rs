@@ -9,11 +9,12 @@ use anyhow::{Context, ensure};
 use crate::model::units;
 
 /// The text of a file of at most `limit` bytes, in UTF-8 or whatever its byte-order mark says.
+/// Line ends and the no-break spaces that come with pasted text are made plain.
 pub fn read(path: &Path, limit: u64) -> anyhow::Result<String> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
         .with_context(|| format!("cannot read {}", path.display()))?;
     ensure!(bytes.len() as u64 <= limit, "{} is over the limit of {}", path.display(), units::bytes(limit));
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n").replace('\u{A0}', " "))
 }

@@ -100,11 +100,11 @@ fn parse(text: &str) -> anyhow::Result<Vec<System>> {
 fn numbers(cells: &[(&str, u64)]) -> anyhow::Result<Vec<f64>> {
     let read = |decimal: char, grouping: char| {
         let shape = Regex::new(&format!(
-            r"^(\d+|\d{{1,3}}([{grouping} '\x{{A0}}\x{{202F}}]\d{{3}})+)([{decimal}]\d+)?([eE][-+]?\d+)?$"
+            r"^(\d+|\d{{1,3}}([{grouping} '\x{{202F}}]\d{{3}})+)([{decimal}]\d+)?([eE][-+]?\d+)?$"
         ))
         .expect("the pattern is valid");
         let number = |&(text, line): &(&str, u64)| {
-            let digits = text.replace([grouping, ' ', '\'', '\u{A0}', '\u{202F}'], "").replace(decimal, ".");
+            let digits = text.replace([grouping, ' ', '\'', '\u{202F}'], "").replace(decimal, ".");
             let value =
                 digits.parse().ok().filter(|&value: &f64| shape.is_match(text) && value > 0.0 && value.is_finite());
             value.with_context(|| format!("line {line}: Rmax `{text}` is not a positive number"))

@@ -31,7 +31,7 @@ use pattern;
 pub fn parse(log: &str) -> Vec<Record> {
     static COLOURS: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\x1b\[[0-9;?]*[A-Za-z]").expect("the pattern is valid"));
-    let log = COLOURS.replace_all(log, "").replace("\r\n", "\n").replace('\r', "\n").replace('\u{A0}', " ");
+    let log = COLOURS.replace_all(log, "");
     let (before_hpcc, hpcc_runs) = split_at_each(&log, pattern!("HPC Challenge Benchmark"));
     let mut records =
         [hpl::parse(before_hpcc), stream::parse(before_hpcc), npb::parse(&log), hpcg::parse(&log)].concat();
@@ -42,7 +42,7 @@ pub fn parse(log: &str) -> Vec<Record> {
 /// The line in which a log that has no result explains why, if it does.
 pub fn complaint(log: &str) -> Option<String> {
     let line = pattern!(">>>.*<<<").find(log).or_else(|| pattern!(r"^.*\berror\b.*$").find(log))?;
-    Some(line.as_str().trim_matches(['>', '<', ' ', '\r']).chars().filter(|c| !c.is_control()).take(200).collect())
+    Some(line.as_str().trim_matches(['>', '<', ' ']).chars().filter(|c| !c.is_control()).take(200).collect())
 }
 
 /// The text before the first `marker`, and the pieces that each begin with one.
