@@ -82,7 +82,11 @@ impl Progress {
         // The ten seconds keep the first tiny cases from setting the pace.
         let pace = (elapsed + case_left + 10.0) / (state.rough_done + state.rough_case + 10.0);
         let left = case_left + pace * (state.rough_total - state.rough_done - state.rough_case).max(0.0);
-        let case = format!("{}: {:.0}%, {} left", state.label, 100.0 * share, units::rough_duration(case_left));
+        let overdue = share <= 0.02 && case_left == 0.0;
+        let case = match overdue {
+            true => format!("{}: running for {}", state.label, units::rough_duration(in_case)),
+            false => format!("{}: {:.0}%, {} left", state.label, 100.0 * share, units::rough_duration(case_left)),
+        };
         let eta = format!("ETA {}", units::rough_duration(left));
         if !self.bar.is_hidden() {
             self.bar.set_message(case);

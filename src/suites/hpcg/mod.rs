@@ -28,7 +28,7 @@ const RATED_ITERATIONS: usize = 50;
 /// Three halvings must leave whole numbers of points.
 const EDGE: Kind = Kind::Multiple { of: 8, min: 16, max: 1624 };
 /// On all levels: 26 entries of 12 bytes, and the vectors.
-const BYTES_PER_POINT: f64 = 470.0;
+const BYTES_PER_POINT: f64 = 490.0;
 
 pub struct Hpcg;
 
@@ -80,7 +80,7 @@ impl Benchmark for Hpcg {
 
     fn rough_seconds(&self, params: &Values, threads: usize, machine: &Machine) -> f64 {
         // About two sets' worth of the checks is spread over the usual repeats.
-        params.real("seconds") + 6e-6 * points(params) / (machine.cores_used(threads) as f64).sqrt()
+        params.real("seconds") + 1e-5 * points(params) / (machine.cores_used(threads) as f64).sqrt()
     }
 
     fn prepare<'a>(&self, params: &Values, context: Context<'a>) -> anyhow::Result<Box<dyn Workload + 'a>> {

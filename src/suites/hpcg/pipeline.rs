@@ -9,6 +9,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crossbeam_utils::CachePadded;
 
+use crate::lanes::LANES;
+
 use crate::parallel::{Member, Team};
 
 /// Long enough to make waiting cheap, and short enough that threads follow each other closely.
@@ -16,7 +18,7 @@ const BLOCK_ROWS: usize = 128;
 
 #[derive(Clone, Copy, Default)]
 pub struct RowShape {
-    /// Entries before and after the diagonal.
+    /// Entries before and after the row's slice.
     pub lower: u16,
     pub upper: u16,
     /// How far before the diagonal its nearest and its farthest entry lie.
@@ -28,9 +30,11 @@ impl RowShape {
     pub fn of(row: usize, entries: &[(u32, f64)]) -> Self {
         let lower = entries.partition_point(|entry| (entry.0 as usize) < row);
         let nearest = lower.checked_sub(1).map_or(0, |last| row as u32 - entries[last].0);
+        let count =
+            |side| entries.iter().filter(|entry| (entry.0 as usize / LANES).cmp(&(row / LANES)) == side).count() as u16;
         Self {
-            lower: lower as u16,
-            upper: (entries.len() - lower - 1) as u16,
+            lower: count(std::cmp::Ordering::Less),
+            upper: count(std::cmp::Ordering::Greater),
             nearest,
             farthest: row as u32 - entries[0].0,
         }
@@ -54,8 +58,10 @@ impl Pipeline {
     pub fn new(shapes: &[RowShape], threads: usize) -> Self {
         let bandwidth = shapes.iter().map(|shape| shape.farthest).max().unwrap_or(0);
         let (mut blocks, mut start): (Vec<Vec<Block>>, _) = ((0..threads).map(|_| Vec::new()).collect(), 0);
-        for (index, run) in shapes.chunk_by(|_, next| next.nearest <= bandwidth / 2).enumerate() {
-            let end = start + run.len();
+        for (index, run) in
+            shapes.as_chunks::<LANES>().0.chunk_by(|_, next| next[0].nearest <= bandwidth / 2).enumerate()
+        {
+            let end = start + LANES * run.len();
             blocks[index % threads].extend(
                 (start..end)
                     .step_by(BLOCK_ROWS)
@@ -96,11 +102,15 @@ impl Pipeline {
         });
     }
 
-    pub fn own_rows(&self, member: Member) -> impl Iterator<Item = usize> + use<'_> {
-        self.blocks[member.index].iter().flat_map(|block| block.rows.clone())
+    pub fn own_blocks(&self, member: Member) -> impl Iterator<Item = Range<usize>> + use<'_> {
+        self.blocks[member.index].iter().map(|block| block.rows.clone())
     }
 
-    /// Calls `relax` on this member's rows, each after the rows before it that it names (or after it,
+    pub fn own_rows(&self, member: Member) -> impl Iterator<Item = usize> + use<'_> {
+        self.own_blocks(member).flatten()
+    }
+
+    /// Calls `relax` on this member's slices, each after the rows before it that it names (or after it,
     /// going backward), and ends at a barrier.
     #[inline(always)]
     pub fn sweep(&self, member: Member, forward: bool, mut relax: impl FnMut(usize)) {
@@ -112,8 +122,9 @@ impl Pipeline {
                 let target = before / blocks.len() * self.blocks[thread].len() + count;
                 member.wait_until(|| self.done[thread].load(Ordering::Acquire) >= target);
             }
-            for offset in 0..block.rows.len() {
-                relax(if forward { block.rows.start + offset } else { block.rows.end - 1 - offset });
+            let slices = block.rows.start / LANES..block.rows.end / LANES;
+            for offset in 0..slices.len() {
+                relax(if forward { slices.start + offset } else { slices.end - 1 - offset });
             }
             done.store(before + step + 1, Ordering::Release);
         }

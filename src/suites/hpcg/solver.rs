@@ -1,7 +1,10 @@
 //! The multigrid preconditioner and conjugate gradients, in a plain and a tuned form.
 
-use super::matrix::Matrix;
+use itertools::Itertools;
+
+use super::matrix::{Matrix, read, write};
 use super::problem::{self, LEVELS};
+use crate::lanes::{LANES, Lanes, with_lanes};
 use crate::parallel::{Member, Team};
 use crate::parallel::{SharedValue, SharedVector};
 
@@ -34,12 +37,14 @@ impl Level {
     fn smooth_plainly(&self, member: Member) {
         let (Matrix { lower, upper, diagonal, pipeline }, x) = (&self.matrix, &self.correction[..]);
         for forward in [true, false] {
-            let (lower, upper) = (lower.rows(forward), upper.rows(forward));
-            pipeline.sweep(member, forward, |row| {
-                x[row].set(
-                    (self.residual[row].get() - lower.plain_dot(row, x) - upper.plain_dot(row, x))
-                        / diagonal[row].get(),
-                )
+            let (lower, upper) = (lower.slices(forward), upper.slices(forward));
+            pipeline.sweep(member, forward, |slice| {
+                for row in (0..LANES).map(|turn| LANES * slice + if forward { turn } else { LANES - 1 - turn }) {
+                    x[row].set(
+                        (self.residual[row].get() - lower.plain_dot(row, x) - upper.plain_dot(row, x))
+                            / diagonal[row].get(),
+                    );
+                }
             });
         }
     }
@@ -50,18 +55,39 @@ impl Level {
     fn smooth<const FROM_ZERO: bool>(&self, member: Member) {
         let Matrix { lower, upper, diagonal, pipeline } = &self.matrix;
         let (diagonal, r, x, old_sums) = (&diagonal[..], &self.residual[..], &self.correction[..], &self.scratch[..]);
-        let (lower, upper_rising, upper) = (lower.rows(true), upper.rows(true), upper.rows(false));
-        pipeline.sweep(member, true, |row| {
-            let old_sum = if FROM_ZERO { 0.0 } else { upper_rising.dot(row, x) };
-            if !FROM_ZERO {
-                old_sums[row].set(old_sum);
-            }
-            // The division does not wait for the previous row.
-            x[row].set((r[row].get() - old_sum - lower.dot(row, x)) * diagonal[row].get().recip());
-        });
-        pipeline.sweep(member, false, |row| {
-            let old_sum = if FROM_ZERO { 0.0 } else { old_sums[row].get() };
-            x[row].set(x[row].get() + (old_sum - upper.dot(row, x)) * diagonal[row].get().recip());
+        let (lower, upper_rising, upper) = (lower.slices(true), upper.slices(true), upper.slices(false));
+        with_lanes!(|L| {
+            pipeline.sweep(
+                member,
+                true,
+                #[inline(always)]
+                |slice| {
+                    let mut rhs = L::load(&read(r, slice));
+                    if !FROM_ZERO {
+                        let old_sum = upper_rising.times::<L>(slice, x);
+                        write(old_sums, slice, old_sum.quad());
+                        rhs = rhs - old_sum;
+                    }
+                    write(
+                        x,
+                        slice,
+                        lower.solve(slice, L::load(&read(diagonal, slice)), rhs - lower.outside::<L>(slice, x)),
+                    );
+                },
+            );
+            pipeline.sweep(
+                member,
+                false,
+                #[inline(always)]
+                |slice| {
+                    let (diagonal, old_sum) = (
+                        L::load(&read(diagonal, slice)),
+                        if FROM_ZERO { L::splat(0.0) } else { L::load(&read(old_sums, slice)) },
+                    );
+                    let rhs = old_sum.plus_product(diagonal, L::load(&read(x, slice)));
+                    write(x, slice, upper.solve(slice, diagonal, rhs - upper.outside::<L>(slice, x)));
+                },
+            );
         });
     }
 }
@@ -78,18 +104,18 @@ pub fn precondition(levels: &[Level], member: Member, plain: bool) {
         level.smooth::<true>(member);
     }
     let Some(coarse) = levels.get(1) else { return };
-    let pairs = || coarse.matrix.pipeline.own_rows(member).map(|row| (row, level.injection[row] as usize));
+    let pairs =
+        || coarse.matrix.pipeline.own_rows(member).filter_map(|row| Some((row, *level.injection.get(row)? as usize)));
     if plain {
         matrix.multiply(member, true, x, &level.scratch);
         member.barrier();
-        pairs().for_each(|(row, fine)| coarse.residual[row].set(r[fine].get() - level.scratch[fine].get()));
     } else {
         // Only the rows that the coarse grid takes are ever used.
-        let (lower, upper) = (matrix.lower.rows(true), matrix.upper.rows(true));
-        let product =
-            |fine: usize| matrix.diagonal[fine].get() * x[fine].get() + lower.dot(fine, x) + upper.dot(fine, x);
-        pairs().for_each(|(row, fine)| coarse.residual[row].set(r[fine].get() - product(fine)));
+        matrix.products(pairs().map(|(_, fine)| fine / LANES).dedup(), x, |slice, values| {
+            write(&level.scratch, slice, values)
+        });
     }
+    pairs().for_each(|(row, fine)| coarse.residual[row].set(r[fine].get() - level.scratch[fine].get()));
     precondition(&levels[1..], member, plain);
     pairs().for_each(|(row, fine)| x[fine].set(x[fine].get() + coarse.correction[row].get()));
     member.barrier();
@@ -110,7 +136,8 @@ impl Solver {
             let edges = problem::edges_at(edges, level);
             let n = edges.iter().product();
             let matrix = Matrix::new(n, team, |row, entries| problem::row(edges, row, entries))?;
-            let vector = || SharedVector::zeroed(n);
+            let rows = matrix.diagonal.len();
+            let vector = || SharedVector::zeroed(rows);
             Ok(Level {
                 matrix,
                 residual: vector()?,
@@ -141,8 +168,14 @@ impl Solver {
     }
 
     /// The sum of `term` over all rows. It is also a barrier.
-    pub fn sum(&self, member: Member, term: impl FnMut(usize) -> f64) -> f64 {
-        member.sum(self.matrix().pipeline.own_rows(member).map(term).sum())
+    pub fn sum(&self, member: Member, mut term: impl FnMut(usize) -> f64) -> f64 {
+        let mut sums = [0.0; LANES];
+        for first in self.matrix().pipeline.own_blocks(member).flat_map(|rows| rows.step_by(LANES)) {
+            for (lane, sum) in sums.iter_mut().enumerate() {
+                *sum += term(first + lane);
+            }
+        }
+        member.sum(sums.iter().sum())
     }
 
     /// Puts `b - A x` into the finest residual, and returns its norm.
@@ -183,7 +216,8 @@ impl Solver {
                     .own_rows(member)
                     .for_each(|row| direction[row].set(z[row].get() + carried * direction[row].get()));
                 member.barrier();
-                let step = current / member.sum(matrix.multiply(member, plain, direction, image));
+                matrix.multiply(member, plain, direction, image);
+                let step = current / self.sum(member, |row| direction[row].get() * image[row].get());
                 let squares = self.sum(member, |row| {
                     x[row].set(x[row].get() + step * direction[row].get());
                     store(&r[row], r[row].get() - step * image[row].get()).powi(2)
