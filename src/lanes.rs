@@ -5,6 +5,8 @@
 
 use std::ops::{Add, Div, Mul, Sub};
 
+use crate::parallel::SharedValue;
+
 pub const LANES: usize = 4;
 
 /// Lanes as they lie in memory.
@@ -43,6 +45,11 @@ pub trait Lanes:
     /// The four values from position `BY` of `self` followed by `next`.
     fn shifted<const BY: usize>(self, next: Self) -> Self;
     fn transposed(rows: [Self; LANES]) -> [Self; LANES];
+
+    #[inline(always)]
+    fn load_shared([a, b, c, d]: &[SharedValue; LANES]) -> Self {
+        Self::load(&[a.get(), b.get(), c.get(), d.get()])
+    }
 
     #[inline(always)]
     fn reciprocal(self) -> Self {
@@ -154,7 +161,24 @@ pub mod avx2 {
         Div div |a, b| unsafe { _mm256_div_pd(a, b) }
     );
 
+    /// Rust has no vector load of atomics. The instruction reads each aligned double whole, which is
+    /// all that four relaxed loads promise.
+    #[inline]
+    #[target_feature(enable = "avx")]
+    fn load_atomics(values: &[SharedValue; LANES]) -> __m256d {
+        let loaded;
+        unsafe {
+            std::arch::asm!("vmovupd {}, [{}]", out(ymm_reg) loaded, in(reg) values, options(nostack, readonly, preserves_flags))
+        };
+        loaded
+    }
+
     impl Lanes for Avx2 {
+        #[inline(always)]
+        fn load_shared(values: &[SharedValue; LANES]) -> Self {
+            Self(unsafe { load_atomics(values) })
+        }
+
         #[inline(always)]
         fn load(values: &Quad) -> Self {
             Self(unsafe { _mm256_loadu_pd(values.as_ptr()) })

@@ -11,6 +11,7 @@ mod matrix;
 mod pipeline;
 mod problem;
 mod solver;
+mod triangle;
 
 use std::time::Instant;
 
@@ -27,8 +28,8 @@ const OFFICIAL_SHARE_OF_MEMORY: f64 = 0.25;
 const RATED_ITERATIONS: usize = 50;
 /// Three halvings must leave whole numbers of points.
 const EDGE: Kind = Kind::Multiple { of: 8, min: 16, max: 1624 };
-/// On all levels: 26 entries of 12 bytes, and the vectors.
-const BYTES_PER_POINT: f64 = 490.0;
+/// On all levels: the matrix and the vectors.
+const BYTES_PER_POINT: f64 = 400.0;
 
 pub struct Hpcg;
 

@@ -16,28 +16,17 @@ use crate::parallel::{Member, Team};
 /// Long enough to make waiting cheap, and short enough that threads follow each other closely.
 const BLOCK_ROWS: usize = 128;
 
+/// How far before the diagonal the nearest and the farthest entry of a slice's first row lie.
 #[derive(Clone, Copy, Default)]
-pub struct RowShape {
-    /// Entries before and after the row's slice.
-    pub lower: u16,
-    pub upper: u16,
-    /// How far before the diagonal its nearest and its farthest entry lie.
+pub struct Reach {
     nearest: u32,
     farthest: u32,
 }
 
-impl RowShape {
+impl Reach {
     pub fn of(row: usize, entries: &[(u32, f64)]) -> Self {
-        let lower = entries.partition_point(|entry| (entry.0 as usize) < row);
-        let nearest = lower.checked_sub(1).map_or(0, |last| row as u32 - entries[last].0);
-        let count =
-            |side| entries.iter().filter(|entry| (entry.0 as usize / LANES).cmp(&(row / LANES)) == side).count() as u16;
-        Self {
-            lower: count(std::cmp::Ordering::Less),
-            upper: count(std::cmp::Ordering::Greater),
-            nearest,
-            farthest: row as u32 - entries[0].0,
-        }
+        let distances = entries.iter().filter(|entry| (entry.0 as usize) < row).map(|entry| row as u32 - entry.0);
+        Self { nearest: distances.clone().min().unwrap_or(0), farthest: distances.max().unwrap_or(0) }
     }
 }
 
@@ -55,12 +44,10 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
-    pub fn new(shapes: &[RowShape], threads: usize) -> Self {
-        let bandwidth = shapes.iter().map(|shape| shape.farthest).max().unwrap_or(0);
+    pub fn new(slices: &[Reach], threads: usize) -> Self {
+        let bandwidth = slices.iter().map(|reach| reach.farthest).max().unwrap_or(0);
         let (mut blocks, mut start): (Vec<Vec<Block>>, _) = ((0..threads).map(|_| Vec::new()).collect(), 0);
-        for (index, run) in
-            shapes.as_chunks::<LANES>().0.chunk_by(|_, next| next[0].nearest <= bandwidth / 2).enumerate()
-        {
+        for (index, run) in slices.chunk_by(|_, next| next.nearest <= bandwidth / 2).enumerate() {
             let end = start + LANES * run.len();
             blocks[index % threads].extend(
                 (start..end)
@@ -72,8 +59,8 @@ impl Pipeline {
         Self { blocks, done: (0..threads).map(|_| CachePadded::default()).collect() }
     }
 
-    /// Has each thread `visit` its own rows, and notes whom the entries that it lists must wait for.
-    pub fn link(&mut self, team: &Team, visit: impl Fn(usize, &mut Vec<(u32, f64)>) + Sync) {
+    /// Notes whom each block must wait for, from the entries that `list` gives for its rows.
+    pub fn link(&mut self, team: &Team, list: impl Fn(usize, &mut Vec<(u32, f64)>) + Sync) {
         let counts: Vec<usize> = self.blocks.iter().map(Vec::len).collect();
         let mut places = vec![(0_u32, 0_u32); self.blocks.iter().flatten().map(|block| block.rows.len()).sum()];
         for (thread, blocks) in (0..).zip(&self.blocks) {
@@ -83,7 +70,7 @@ impl Pipeline {
             let mut entries = Vec::new();
             for block in blocks {
                 for row in block.rows.clone() {
-                    visit(row, &mut entries);
+                    list(row, &mut entries);
                     for column in entries.iter().map(|entry| entry.0 as usize) {
                         let (thread, index) = (places[column].0 as usize, places[column].1 as usize);
                         let (needs, count) = if column < row {

@@ -62,17 +62,13 @@ impl Level {
                 true,
                 #[inline(always)]
                 |slice| {
-                    let mut rhs = L::load(&read(r, slice));
+                    let mut rhs: L = read(r, slice);
                     if !FROM_ZERO {
                         let old_sum = upper_rising.times::<L>(slice, x);
                         write(old_sums, slice, old_sum.quad());
                         rhs = rhs - old_sum;
                     }
-                    write(
-                        x,
-                        slice,
-                        lower.solve(slice, L::load(&read(diagonal, slice)), rhs - lower.outside::<L>(slice, x)),
-                    );
+                    lower.solve(slice, read(diagonal, slice), rhs - lower.outside::<L>(slice, x), x);
                 },
             );
             pipeline.sweep(
@@ -80,12 +76,10 @@ impl Level {
                 false,
                 #[inline(always)]
                 |slice| {
-                    let (diagonal, old_sum) = (
-                        L::load(&read(diagonal, slice)),
-                        if FROM_ZERO { L::splat(0.0) } else { L::load(&read(old_sums, slice)) },
-                    );
-                    let rhs = old_sum.plus_product(diagonal, L::load(&read(x, slice)));
-                    write(x, slice, upper.solve(slice, diagonal, rhs - upper.outside::<L>(slice, x)));
+                    let (diagonal, old_sum) =
+                        (read(diagonal, slice), if FROM_ZERO { L::splat(0.0) } else { read(old_sums, slice) });
+                    let rhs = old_sum.plus_product(diagonal, read(x, slice));
+                    upper.solve(slice, diagonal, rhs - upper.outside::<L>(slice, x), x);
                 },
             );
         });
