@@ -27,7 +27,7 @@ impl Plan {
         let request = Request::from_toml(config, "config").map_err(Error)?;
         let machine = crate::machine::detect(&request.machine).map_err(Error)?;
         let (plan, _) = plan::resolve(&request, &machine).map_err(Error)?;
-        plan::ensure_all_fit(&plan.cases, &machine).map_err(Error)?;
+        plan::ensure_runnable(&plan.cases, &machine).map_err(Error)?;
         Ok(Self { plan, machine, config: config.into() })
     }
 
@@ -40,7 +40,7 @@ impl Plan {
         let mut journal = Journal::create(folder, manifest).map_err(Error)?;
         let mut runner = Runner::new(&self.machine, folder);
         for planned in &self.plan.cases {
-            journal.append(runner.run(planned, &|_| ())).map_err(Error)?;
+            journal.append(runner.run(planned, None, &|_| ())).map_err(Error)?;
         }
         Ok(Run(journal.run))
     }

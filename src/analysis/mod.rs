@@ -2,6 +2,7 @@
 
 pub mod comparison;
 pub mod history;
+pub mod network;
 pub mod scaling;
 pub mod standing;
 pub mod sweep;

@@ -9,6 +9,8 @@ pub const THREADS: &str = "threads";
 pub const RANKS: &str = "ranks";
 /// Varies when several runs are reported together.
 pub const RUN: &str = "run";
+/// Varies when each rank ran a case by itself.
+pub const NODE: &str = "node";
 
 #[derive(Clone, Copy)]
 pub struct Point<'a> {
@@ -33,6 +35,12 @@ impl<'a> Point<'a> {
         match dimension {
             THREADS => self.record.case.threads.into(),
             RANKS => self.record.case.ranks.into(),
+            NODE => self
+                .record
+                .host
+                .as_ref()
+                .zip(self.record.rank)
+                .map_or(AUTO.into(), |(host, rank)| format!("{host} (rank {rank})").as_str().into()),
             RUN => self.run_label.into(),
             name => self.record.case.params.get(name).cloned().unwrap_or_else(|| AUTO.into()),
         }
@@ -52,7 +60,7 @@ impl Dimension {
     }
 
     pub fn is_param(&self) -> bool {
-        ![THREADS, RANKS, RUN].contains(&self.name.as_str())
+        ![THREADS, RANKS, NODE, RUN].contains(&self.name.as_str())
     }
 
     pub fn is_numeric(&self) -> bool {
@@ -108,7 +116,7 @@ impl<'a> Sweep<'a> {
                 points.iter().any(|point| point.record.units.get(name).is_some_and(|unit| unit == units::BYTES));
             Dimension { name: name.to_owned(), values, in_bytes }
         };
-        let dimensions = params.chain([THREADS, RANKS, RUN]).unique().map(dimension).collect();
+        let dimensions = params.chain([THREADS, RANKS, NODE, RUN]).unique().map(dimension).collect();
         Self { benchmark, points, dimensions }
     }
 

@@ -11,7 +11,7 @@ pub use timer::{Clock, HEADLINE, Sample, Timer};
 use std::path::Path;
 
 use crate::model::{Machine, Values};
-use crate::parallel::Team;
+use crate::parallel::{Ranks, Team};
 
 pub trait Benchmark: Sync {
     fn spec(&self) -> &'static Spec;
@@ -24,6 +24,12 @@ pub trait Benchmark: Sync {
     /// Those of `params` that the others make irrelevant. A sweep over one runs once.
     fn ignored_params(&self, _params: &Values) -> Vec<&'static str> {
         Vec::new()
+    }
+
+    /// For a benchmark that runs across ranks: how many of the `launched` it needs, with any parameters
+    /// that this settles filled in. Its memory is then one rank's, and its verdict the same on all.
+    fn spread(&self, _params: &mut Values, _launched: usize) -> anyhow::Result<Option<usize>> {
+        Ok(None)
     }
 
     /// Refuses, before anything runs, what the spec alone cannot rule out.
@@ -45,10 +51,18 @@ pub trait Benchmark: Sync {
 pub struct Context<'a> {
     pub team: &'a Team,
     pub machine: &'a Machine,
+    /// The ranks that run this case together, if it is spread.
+    pub ranks: Option<&'a dyn Ranks>,
     /// The run's directory.
     pub folder: &'a Path,
     /// Takes the share of one execution that is done. Cheap enough to call while timed.
     pub progress: &'a (dyn Fn(f64) + Sync),
+}
+
+impl<'a> Context<'a> {
+    pub fn all_ranks(&self) -> &'a dyn Ranks {
+        self.ranks.expect("a spread case is planned only under MPI")
+    }
 }
 
 /// One case, ready to run.
@@ -71,7 +85,9 @@ pub mod testing {
     /// Runs `test` on the leader of a team of `threads`.
     pub fn with_context(threads: usize, test: impl FnOnce(Context) + Send) {
         let (team, machine, folder) = (Team::of(threads), crate::machine::unmeasured(), tempfile::tempdir().unwrap());
-        team.lead(|| test(Context { team: &team, machine: &machine, folder: folder.path(), progress: &|_| () }));
+        team.lead(|| {
+            test(Context { team: &team, machine: &machine, ranks: None, folder: folder.path(), progress: &|_| () })
+        });
     }
 
     /// Runs a workload, and shows that its verifier accepts the answer unless `corrupt` spoils it.

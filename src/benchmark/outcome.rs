@@ -50,6 +50,8 @@ pub struct Description {
     pub resolved: Values,
     /// Each thread's busy time in the last execution, where load balance is the point.
     pub busy_seconds: Vec<f64>,
+    /// GB/s from each rank to each other.
+    pub links: Vec<Vec<f64>>,
     pub notes: Vec<Note>,
 }
 

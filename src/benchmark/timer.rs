@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use crate::parallel::Tracer;
+use crate::parallel::{Ranks, Tracer};
 
 /// The phase whose time is a record's `seconds`.
 pub const HEADLINE: &str = "";
@@ -26,6 +26,11 @@ impl Clock {
 pub struct Sample(Vec<(&'static str, f64)>);
 
 impl Sample {
+    /// Makes each total the largest of any rank's.
+    pub fn take_slowest(&mut self, ranks: &dyn Ranks) {
+        self.0.iter_mut().for_each(|(_, total)| ranks.max(std::slice::from_mut(total)));
+    }
+
     pub fn get(&self, name: &str) -> f64 {
         self.0.iter().filter(|(known, _)| *known == name).map(|(_, amount)| amount).sum()
     }

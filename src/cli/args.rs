@@ -71,6 +71,12 @@ pub enum Command {
     },
     /// Turn logs of HPL, HPCC, NPB, STREAM or HPCG from one machine into a run
     Import(ImportArguments),
+    /// Stand in for netlib's xhpl: read HPL.dat and print its output
+    Xhpl {
+        /// The input file
+        #[arg(default_value = "HPL.dat")]
+        file: PathBuf,
+    },
 }
 
 #[derive(Args)]
@@ -97,7 +103,7 @@ pub struct ImportArguments {
 
 #[derive(Args)]
 pub struct RunArguments {
-    /// A config file, or names of benchmarks and groups [default: the quick suite]
+    /// A config file or HPL.dat, or names of benchmarks and groups [default: the quick suite]
     #[arg(value_name = "WHAT")]
     pub targets: Vec<String>,
     /// A built-in config; `rmax list` names them
@@ -127,7 +133,22 @@ pub struct RunArguments {
     /// List the cases with their memory and a rough time, and run nothing
     #[arg(long)]
     pub dry_run: bool,
+    /// With --dry-run, print an HPL.dat for another build of HPL
+    #[arg(long, requires = "dry_run", conflicts_with = "json")]
+    pub hpl_dat: bool,
+    /// Under mpirun, run hpl on each rank by itself, to find slow nodes
+    #[arg(long)]
+    pub each_node: bool,
+    /// Run part I, from 1, of N; give the shards sibling folders, and `report` them together
+    #[arg(long, value_name = "I/N", value_parser = shard)]
+    pub shard: Option<(usize, usize)>,
     /// With --dry-run, print JSON
     #[arg(long, requires = "dry_run")]
     pub json: bool,
+}
+
+fn shard(text: &str) -> anyhow::Result<(usize, usize)> {
+    let (index, count) = text.split_once('/').ok_or_else(|| anyhow::anyhow!("write it as I/N, such as 2/8"))?;
+    let count = amount::whole_number(count, 1, crate::plan::MAX_CASES as u64)?;
+    Ok((amount::whole_number(index, 1, count as u64)?, count))
 }

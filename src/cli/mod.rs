@@ -7,6 +7,7 @@ mod output;
 mod progress;
 mod run;
 mod supervise;
+mod xhpl;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -17,7 +18,8 @@ use crate::analysis::comparison::Comparison;
 use crate::interop::top500;
 use crate::plan::{Flags, Request};
 use crate::report::{self, Report};
-use crate::{machine, store};
+use crate::runner::Cluster;
+use crate::store;
 use args::{Arguments, Command};
 
 /// How a command ended, when its input was good.
@@ -31,14 +33,29 @@ const BAD_INPUT: u8 = 2;
 
 /// Runs the `rmax` command on this process's arguments.
 pub fn main() -> ExitCode {
-    let outcome = match Arguments::parse().command {
-        Command::Run(arguments) => run::run(&arguments),
+    let mut words: Vec<_> = std::env::args_os().collect();
+    if words.first().and_then(|program| Path::new(program).file_stem()).is_some_and(|name| name == "xhpl") {
+        words.insert(1, "xhpl".into());
+    }
+    let command = Arguments::parse_from(words).command;
+    // Errors are printed before the other ranks are let go, since a launcher may then end this one.
+    let outcome = Cluster::join(output::status, |cluster| exit_code(dispatch(command, cluster)));
+    outcome.map_or_else(|error| exit_code(Err(error)), |code| code.unwrap_or(ExitCode::SUCCESS))
+}
+
+fn dispatch(command: Command, cluster: Cluster) -> anyhow::Result<Status> {
+    match command {
+        Command::Run(arguments) => run::run(&arguments, cluster),
         Command::List { json } => list::list(json),
-        Command::Machine { json, set } => show_machine(json, set),
+        Command::Machine { json, set } => show_machine(json, set, cluster),
         Command::Report { runs, out, top500 } => render_again(&runs, out.as_deref(), top500.as_deref()),
         Command::Compare { old, new, threshold } => compare(&old, &new, threshold),
         Command::Import(arguments) => import::import(&arguments),
-    };
+        Command::Xhpl { file } => xhpl::xhpl(&file, cluster),
+    }
+}
+
+fn exit_code(outcome: anyhow::Result<Status>) -> ExitCode {
     match outcome {
         Ok(status) => ExitCode::from(status as u8),
         Err(error) => {
@@ -48,16 +65,16 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn show_machine(json: bool, set: Vec<String>) -> anyhow::Result<Status> {
+fn show_machine(json: bool, set: Vec<String>, cluster: Cluster) -> anyhow::Result<Status> {
     let mut request = Request::default();
     request.apply(&Flags { set, ..Flags::default() })?;
-    let machine = machine::detect(&request.machine)?;
+    let machine = cluster.detect(&request.machine)?;
     if json { output::json(&machine) } else { output::blocks(&report::describe_machine(&machine)) }
 }
 
 fn render_again(folders: &[PathBuf], out: Option<&Path>, top500: Option<&Path>) -> anyhow::Result<Status> {
     let list = top500.map(top500::read).transpose()?;
-    let runs = folders.iter().map(|folder| store::load(folder)).collect::<Result<Vec<_>, _>>()?;
+    let runs = store::shards::merge(folders.iter().map(|folder| store::load(folder)).collect::<Result<_, _>>()?);
     let out = match (out, folders) {
         (Some(out), _) => out.to_owned(),
         (None, [only]) => only.clone(),

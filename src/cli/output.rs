@@ -16,7 +16,8 @@ pub fn text(text: &str) -> anyhow::Result<Status> {
 }
 
 pub fn blocks(blocks: &[Block]) -> anyhow::Result<Status> {
-    text(&terminal::render(blocks, comfy_table::Table::new().width()))
+    // mpirun gives its ranks a terminal of width 0.
+    text(&terminal::render(blocks, comfy_table::Table::new().width().filter(|&width| width > 0)))
 }
 
 pub fn json(value: &impl serde::Serialize) -> anyhow::Result<Status> {

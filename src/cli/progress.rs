@@ -101,7 +101,8 @@ impl Progress {
     pub fn finish(&self, record: &Record) {
         let figure = record.headline().filter(|_| record.passed());
         let figure = figure.map_or(String::new(), |metric| format!("{} {}, ", units::figure(metric.best), metric.unit));
-        let mut lines = format!("{}: {figure}{}", self.state.lock().unwrap().label, record.verdict);
+        let host = record.host.as_ref().map_or(String::new(), |host| format!(" on {host}"));
+        let mut lines = format!("{}{host}: {figure}{}", self.state.lock().unwrap().label, record.verdict);
         lines.extend(record.notes.iter().map(|note| format!("\n    {}: {}", note.code, note.text)));
         self.bar.suspend(|| output::status(&lines));
     }

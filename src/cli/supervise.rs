@@ -14,7 +14,7 @@ use super::progress::Progress;
 use super::{Status, output, publish};
 use crate::model::{Machine, PlannedCase};
 use crate::report::Report;
-use crate::runner::Runner;
+use crate::runner::{Cluster, Runner};
 use crate::store::Journal;
 
 /// Seldom enough not to disturb a timing.
@@ -34,7 +34,7 @@ impl Supervisor {
         Ok(Self { signal })
     }
 
-    pub fn run(&self, journal: Journal, cases: &[PlannedCase], machine: &Machine) -> Status {
+    pub fn run(&self, journal: Journal, cases: &[PlannedCase], machine: &Machine, cluster: Cluster) -> Status {
         let folder = journal.folder.clone();
         let (journal, progress) = (Mutex::new(journal), Progress::new(cases));
         let (running, finished) = mpsc::channel::<()>();
@@ -51,11 +51,13 @@ impl Supervisor {
             cases.iter().try_for_each(|planned| {
                 self.exit_if_signalled(journal, progress);
                 progress.start(planned);
-                let record = runner.run(planned, &|share| progress.advance(share));
+                let records = cluster.run(&mut runner, planned, &|share| progress.advance(share));
                 let mut journal = journal.lock().unwrap();
-                let stored = journal.append(record.clone());
-                progress.finish(&record);
-                stored
+                records.into_iter().try_for_each(|record| {
+                    let stored = journal.append(record.clone());
+                    progress.finish(&record);
+                    stored
+                })
             })
         });
         self.exit_if_signalled(&journal, &progress);

@@ -1,4 +1,6 @@
 //! Other programs' files.
 
+pub mod hpl_dat;
 pub mod logs;
 pub mod top500;
+pub mod xhpl_output;

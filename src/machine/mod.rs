@@ -20,7 +20,7 @@ use probe::Probe;
 const OVERRIDDEN: &str = "set by the user";
 
 /// What the user knows better than detection does.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Overrides {
     pub name: Option<String>,
     pub cores: Option<usize>,
@@ -61,6 +61,12 @@ pub fn detect(overrides: &Overrides) -> anyhow::Result<Machine> {
     overrides.apply(&mut machine);
     machine.measured = measure::peak(&machine.placement(machine.cores))?;
     Ok(machine)
+}
+
+/// Without measuring anything.
+pub fn host_and_cores() -> (String, Vec<crate::model::Core>) {
+    let probe = Probe::this_system();
+    (probe.host.clone(), topology::cores(&probe).0)
 }
 
 fn describe(probe: &Probe, measure_core: impl Fn(usize) -> CoreSpeed) -> Machine {

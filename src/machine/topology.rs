@@ -41,6 +41,7 @@ fn from_sysfs(probe: &Probe) -> Option<Vec<(Core, Design)>> {
     let mut cores = Vec::new();
     for &cpu in &probe.allowed_cpus {
         let mut cpus = cpu_list(&probe.read_cpu(cpu, "topology/thread_siblings_list")?);
+        let id = *cpus.first()?;
         cpus.retain(|sibling| probe.allowed_cpus.contains(sibling));
         if *cpus.first()? != cpu {
             continue;
@@ -52,7 +53,7 @@ fn from_sysfs(probe: &Probe) -> Option<Vec<(Core, Design)>> {
             None => Design::Performance,
         };
         let socket = first_number(probe.read_cpu(cpu, "topology/physical_package_id")).unwrap_or(0);
-        cores.push((Core { cpus, socket, core_type: 0 }, design));
+        cores.push((Core { id, cpus, socket, core_type: 0 }, design));
     }
     Some(cores)
 }
@@ -63,7 +64,7 @@ fn from_counts(probe: &Probe) -> Vec<(Core, Design)> {
     let paired = if probe.physical_cores == 0 { 0 } else { cpus.len().saturating_sub(probe.physical_cores) };
     let (pairs, singles) = cpus.split_at((2 * paired).min(cpus.len() / 2 * 2));
     let single_design = if pairs.is_empty() { Design::Performance } else { Design::Efficiency };
-    let core = |cpus: &[usize]| Core { cpus: cpus.to_vec(), socket: 0, core_type: 0 };
+    let core = |cpus: &[usize]| Core { id: cpus[0], cpus: cpus.to_vec(), socket: 0, core_type: 0 };
     let pairs = pairs.chunks(2).map(|cpus| (core(cpus), Design::Performance));
     pairs.chain(singles.chunks(1).map(|cpus| (core(cpus), single_design))).collect()
 }

@@ -46,6 +46,9 @@ pub struct PlannedCase {
     pub warmup: Option<usize>,
     #[serde(default)]
     pub trace: bool,
+    /// Whether every rank runs it by itself, all at once.
+    #[serde(default)]
+    pub each_node: bool,
     /// The keys whose values were paired, not crossed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub together: Vec<String>,

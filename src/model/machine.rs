@@ -30,10 +30,16 @@ pub struct Machine {
     pub usable_memory_bytes: u64,
     pub usable_memory_source: String,
     pub watts: Option<f64>,
+    /// Under MPI, every rank's place. The other fields then describe rank 0's share of its node.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ranks: Vec<super::RankPlace>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Core {
+    /// Its lowest hardware thread, whether or not that is in the affinity mask.
+    #[serde(default)]
+    pub id: usize,
     /// Its hardware threads, by the system's numbers.
     pub cpus: Vec<usize>,
     pub socket: usize,
@@ -90,6 +96,11 @@ pub struct Cache {
 }
 
 impl Machine {
+    /// The number of ranks that were started.
+    pub fn launched(&self) -> usize {
+        self.ranks.len().max(1)
+    }
+
     pub fn cpus(&self) -> Vec<usize> {
         self.topology.iter().flat_map(|core| core.cpus.iter().copied()).collect()
     }

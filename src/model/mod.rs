@@ -1,6 +1,7 @@
 //! The data that flows from plan to report. What is serialised here is a stored format.
 
 mod case;
+mod cluster;
 mod machine;
 mod record;
 mod run;
@@ -9,8 +10,9 @@ pub mod units;
 mod value;
 
 pub use case::{Case, Plan, PlannedCase};
+pub use cluster::RankPlace;
 pub use machine::{Cache, Core, CoreType, Factor, Machine, MeasuredPeak};
 pub use record::{Better, Metric, Note, Origin, Record, Verdict, Work};
-pub use run::{Manifest, Run};
+pub use run::{Manifest, Run, Shard};
 pub use trace::{ThreadTrace, Trace};
 pub use value::{AUTO, Value, Values};

@@ -13,6 +13,11 @@ pub struct Record {
     #[serde(flatten)]
     pub case: Case,
     pub revision: u32,
+    /// For a case that each rank ran by itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rank: Option<usize>,
     /// The units of those parameters that have one.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub units: BTreeMap<String, String>,
@@ -33,6 +38,9 @@ pub struct Record {
     /// Each thread's busy time in the last execution, where load balance is the point.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub busy_seconds: Vec<f64>,
+    /// GB/s from each rank to each other.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub links: Vec<Vec<f64>>,
     /// The first is the headline.
     pub metrics: Vec<Metric>,
     pub verdict: Verdict,
@@ -165,6 +173,9 @@ impl Record {
             official: false,
             seconds: Vec::new(),
             busy_seconds: Vec::new(),
+            links: Vec::new(),
+            host: None,
+            rank: None,
             metrics: Vec::new(),
             verdict,
             checks: Values::default(),

@@ -16,10 +16,33 @@ pub struct Manifest {
     pub machine: Machine,
     pub build: Build,
     pub plan: Plan,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+}
+
+/// One job of an array. Its manifest holds the whole plan.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shard {
+    /// From 1.
+    pub index: usize,
+    pub count: usize,
+    /// The same for all shards of one request.
+    pub sweep: String,
 }
 
 impl Manifest {
     pub const FORMAT_VERSION: u32 = 1;
+
+    /// The cases that are this run's to do: all, or its shard's, dealt in turn.
+    pub fn own_cases(&self) -> impl Iterator<Item = &super::PlannedCase> {
+        let (index, count) = self.shard.as_ref().map_or((1, 1), |shard| (shard.index, shard.count));
+        self.plan.cases.iter().skip(index.saturating_sub(1)).step_by(count.max(1))
+    }
+
+    /// How many records a planned case leaves.
+    pub fn records_of(&self, planned: &super::PlannedCase) -> usize {
+        if planned.each_node { self.machine.launched() } else { 1 }
+    }
 
     pub fn starting_now(machine: Machine, plan: Plan, command: Vec<String>, config: Option<String>) -> Self {
         Self {
@@ -29,6 +52,7 @@ impl Manifest {
             config,
             machine,
             build: Build::this(),
+            shard: None,
             plan,
         }
     }

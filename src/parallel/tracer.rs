@@ -36,12 +36,12 @@ struct Lane {
 }
 
 impl Tracer {
-    pub fn new(threads: usize) -> Self {
+    pub fn new(threads: usize, ranks: usize) -> Self {
         Self {
             origin: Instant::now(),
             recording: AtomicBool::new(false),
             started: AtomicU64::new(0),
-            spans_per_thread: (MOST_SPANS / threads).max(FEWEST_SPANS_PER_THREAD),
+            spans_per_thread: (MOST_SPANS / threads / ranks).max(FEWEST_SPANS_PER_THREAD),
             lanes: (0..threads).map(|_| CachePadded::default()).collect(),
         }
     }
@@ -101,6 +101,7 @@ impl Tracer {
             phases: phases.iter().map(|phase| phase.to_string()).collect(),
             threads: lanes.iter().map(|lane| thread(lane)).collect(),
             coarsened: lanes.iter().any(|lane| lane.coarsened),
+            sent_bytes: Vec::new(),
         })
     }
 }
@@ -148,7 +149,7 @@ mod tests {
 
     #[test]
     fn only_the_latest_recording_is_kept() {
-        let tracer = Tracer::new(1);
+        let tracer = Tracer::new(1, 1);
         let spend = |phase| [Some(phase), None].map(|next| tracer.switch(0, next));
         tracer.record(|| spend("first"));
         tracer.record(|| spend("second"));

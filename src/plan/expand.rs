@@ -51,7 +51,7 @@ pub fn cases(request: &Request, machine: &Machine, warnings: &mut Vec<String>) -
         );
         grids.push(grid);
     }
-    grids.iter().map(|grid| grid.cross(machine, warnings)).collect()
+    grids.iter().map(|grid| grid.cross(machine, request.each_node, warnings)).collect()
 }
 
 /// The size parameter's name and its largest value for which the case needs at most `bytes`.
@@ -111,15 +111,21 @@ impl<'a> Grid<'a> {
         Ok(grid)
     }
 
-    fn cross(&self, machine: &Machine, warnings: &mut Vec<String>) -> anyhow::Result<Group> {
+    fn cross(&self, machine: &Machine, each_node: bool, warnings: &mut Vec<String>) -> anyhow::Result<Group> {
         let points = self.lengths.iter().map(|&len| 0..len).multi_cartesian_product();
         Ok(Group {
-            cases: points.map(|point| self.case_at(&point, machine, warnings)).try_collect()?,
+            cases: points.map(|point| self.case_at(&point, machine, each_node, warnings)).try_collect()?,
             sized_by_flag: self.axes[0].0.setting.from_flag,
         })
     }
 
-    fn case_at(&self, point: &[usize], machine: &Machine, warnings: &mut Vec<String>) -> anyhow::Result<PlannedCase> {
+    fn case_at(
+        &self,
+        point: &[usize],
+        machine: &Machine,
+        each_node: bool,
+        warnings: &mut Vec<String>,
+    ) -> anyhow::Result<PlannedCase> {
         let (benchmark, sampling) = (self.entry.benchmark, self.entry.sampling);
         let spec = benchmark.spec();
         let (mut params, mut filling) = (Values::default(), None);
@@ -143,6 +149,8 @@ impl<'a> Grid<'a> {
                 params.set(name, AUTO);
             }
         }
+        let launched = if each_node && spec.name == crate::suites::hpl::NAME { 1 } else { machine.launched() };
+        let ranks = benchmark.spread(&mut params, launched)?;
         if let Some((bytes, origin)) = filling {
             let too_little = || format!("{origin}: no {} case fits in {}", spec.name, units::bytes(bytes as u64));
             let (name, value) = largest_within(benchmark, &params, threads, bytes).with_context(too_little)?;
@@ -153,7 +161,7 @@ impl<'a> Grid<'a> {
             ensure!(!unbounded, "{origin}: memory does not limit {name} of {}, so give it as a plain size", spec.name);
             params.set(name, value);
         }
-        let case = Case { benchmark: spec.name.into(), params, threads, ranks: 1 };
+        let case = Case { benchmark: spec.name.into(), params, threads, ranks: ranks.unwrap_or(1) };
         benchmark.check(&case.params).with_context(|| case.to_string())?;
         let once = benchmark.rough_seconds(&case.params, threads, machine);
         Ok(PlannedCase {
@@ -161,6 +169,7 @@ impl<'a> Grid<'a> {
             repeats: sampling.repeats,
             warmup: sampling.warmup,
             trace: sampling.trace,
+            each_node: ranks.is_none() && machine.launched() > 1,
             together: self.paired.iter().map(|name| name.to_string()).collect(),
             memory_bytes: benchmark.memory_bytes(&case.params, threads).ceil() as u64,
             rough_seconds: runner::rough_case_seconds(once, sampling.repeats, sampling.warmup),

@@ -5,12 +5,14 @@ pub mod amount;
 mod budget;
 mod config;
 mod expand;
+mod from_hpl_dat;
 pub mod presets;
 mod request;
 pub mod resume;
 mod suggest;
 mod sweep;
 
+pub use from_hpl_dat::{as_hpl_dat, threads_for};
 pub use request::{Flags, Request, printable};
 
 use anyhow::bail;
@@ -26,7 +28,7 @@ pub const MAX_REPEATS: u64 = 10_000;
 
 /// The plan, and warnings about what was asked for but will not run.
 pub fn resolve(request: &Request, machine: &Machine) -> anyhow::Result<(Plan, Vec<String>)> {
-    let mut warnings = Vec::new();
+    let mut warnings = request.warnings.clone();
     let mut groups = expand::cases(request, machine, &mut warnings)?;
     if let Some(seconds) = request.budget_seconds {
         budget::trim(&mut groups, seconds, machine);
@@ -50,7 +52,16 @@ pub fn fits(planned: &PlannedCase, machine: &Machine) -> bool {
     planned.memory_bytes <= machine.usable_memory_bytes
 }
 
-pub fn ensure_all_fit(cases: &[PlannedCase], machine: &Machine) -> anyhow::Result<()> {
+/// Refuses a plan that needs more ranks or memory than there are.
+pub fn ensure_runnable(cases: &[PlannedCase], machine: &Machine) -> anyhow::Result<()> {
+    if let Some(PlannedCase { case, .. }) = cases.iter().find(|planned| planned.case.ranks > machine.launched()) {
+        let start = format!("{} started; use mpirun -np {}", machine.launched(), case.ranks);
+        bail!(
+            "{case} needs {} MPI ranks, but {}",
+            case.ranks,
+            if cfg!(feature = "mpi") { &start } else { crate::parallel::HOW_TO_GET_MPI }
+        );
+    }
     let Some(planned) = cases.iter().find(|planned| !fits(planned, machine)) else { return Ok(()) };
     let case = &planned.case;
     // Free memory moves a little between this run and the next.

@@ -9,6 +9,7 @@ use itertools::Itertools;
 use super::amount::{self, Amount, Unit};
 use super::{MAX_CONFIG_BYTES, MAX_REPEATS, MAX_THREADS, config, presets, suggest};
 use crate::benchmark::Benchmark;
+use crate::interop::hpl_dat;
 use crate::machine::Overrides;
 use crate::{suites, text_file};
 
@@ -20,6 +21,9 @@ pub struct Request {
     pub(super) name: Option<String>,
     pub(super) entries: Vec<Entry>,
     pub(super) budget_seconds: Option<f64>,
+    pub(super) warnings: Vec<String>,
+    /// Whether Linpack runs on each rank by itself, not across them.
+    pub each_node: bool,
     pub machine: Overrides,
     /// The text that it was read from, if any.
     pub config: Option<String>,
@@ -169,14 +173,21 @@ impl Request {
     }
 
     /// `targets` is one config file, or names of benchmarks and groups.
-    pub fn from_targets(targets: &[String]) -> anyhow::Result<Self> {
+    pub fn from_targets(targets: &[String], launched: usize) -> anyhow::Result<Self> {
         let is_file = |target: &&String| {
             benchmarks_named(target).is_err() && (target.contains(['.', '/', '\\']) || Path::new(target).is_file())
         };
         if let Some(path) = targets.iter().find(is_file) {
             ensure!(targets.len() == 1, "a config file ({path}) must be the only thing to run; change it with --set");
             let path = Path::new(path);
-            let mut request = Self::from_toml(&text_file::read(path, MAX_CONFIG_BYTES)?, &path.display().to_string())?;
+            let (text, source) = (text_file::read(path, MAX_CONFIG_BYTES)?, path.display().to_string());
+            let mut request = match hpl_dat::is_hpl_dat(&source, &text) {
+                true => Self {
+                    config: Some(text.clone()),
+                    ..Self::from_hpl_dat(&hpl_dat::parse(&text, &source)?, &source, launched)
+                },
+                false => Self::from_toml(&text, &source)?,
+            };
             request.name = request.name.or_else(|| printable(&path.file_stem()?.to_string_lossy()).ok());
             return Ok(request);
         }

@@ -1,7 +1,5 @@
 //! What a stored run still lacks, and whether it is right to continue it here.
 
-use std::collections::HashSet;
-
 use anyhow::{Context, bail, ensure};
 use itertools::{EitherOrBoth, Itertools};
 
@@ -12,13 +10,9 @@ use crate::suites;
 /// The machine to continue on: the stored peaks and overrides, with today's CPUs and free memory.
 pub fn same_machine(stored: &Machine, current: Machine) -> anyhow::Result<Machine> {
     let identity = |machine: &Machine| {
-        format!(
-            "{} ({}, {}, {})",
-            machine.host,
-            machine.cpu,
-            machine.arch,
-            units::counted(machine.topology.len(), "core")
-        )
+        let (cores, ranks) =
+            (units::counted(machine.topology.len(), "core"), units::counted(machine.launched(), "rank"));
+        format!("{} ({}, {}, {cores}, {ranks})", machine.host, machine.cpu, machine.arch)
     };
     ensure!(
         identity(stored) == identity(&current) && stored.core_types.len() == current.core_types.len(),
@@ -26,14 +20,13 @@ pub fn same_machine(stored: &Machine, current: Machine) -> anyhow::Result<Machin
         identity(stored),
         identity(&current),
     );
-    // Free memory always moves a little, and sizes that were shares of it are not chosen again.
-    let slack = (0.02 * current.usable_memory_bytes as f64) as u64;
-    Ok(Machine {
-        topology: current.topology,
-        usable_memory_bytes: current.usable_memory_bytes + slack,
-        usable_memory_source: current.usable_memory_source,
-        ..stored.clone()
-    })
+    let Machine { topology, ranks, usable_memory_bytes, usable_memory_source, .. } = current;
+    Ok(with_memory_slack(Machine { topology, ranks, usable_memory_bytes, usable_memory_source, ..stored.clone() }))
+}
+
+/// Free memory always moves a little, and sizes that were shares of it are not chosen again.
+pub fn with_memory_slack(machine: Machine) -> Machine {
+    Machine { usable_memory_bytes: machine.usable_memory_bytes / 50 * 51, ..machine }
 }
 
 /// Plans `request` for the machine as it was, and requires the stored plan to come out.
@@ -48,6 +41,10 @@ pub fn ensure_same_plan(request: &Request, stored: &Manifest) -> anyhow::Result<
         let trace = if planned.trace { " traced" } else { "" };
         format!("`{} repeats={}{warmup}{trace}`", suites::with_defaults(&planned.case), planned.repeats)
     };
+    // A shard's plan may have been resolved on another node; its sweep's name has been compared instead.
+    if stored.shard.is_some() {
+        return Ok(());
+    }
     let (plan, _) = super::resolve(request, &machine)?;
     for pair in stored.plan.cases.iter().map(describe).zip_longest(plan.cases.iter().map(describe)) {
         match pair {
@@ -63,14 +60,16 @@ pub fn ensure_same_plan(request: &Request, stored: &Manifest) -> anyhow::Result<
 }
 
 pub fn missing_cases(run: &Run) -> anyhow::Result<Vec<PlannedCase>> {
-    let done: HashSet<_> = run.records.iter().map(|record| suites::with_defaults(&record.case).identity()).collect();
+    let done = run.records.iter().counts_by(|record| suites::with_defaults(&record.case).identity());
     let planned = run
         .manifest
-        .plan
-        .cases
-        .iter()
+        .own_cases()
         .map(|planned| PlannedCase { case: suites::with_defaults(&planned.case), ..planned.clone() });
-    let missing = planned.filter(|planned| !done.contains(&planned.case.identity())).collect_vec();
+    let missing = planned
+        .filter(|planned| {
+            done.get(&planned.case.identity()).is_none_or(|&count| count < run.manifest.records_of(planned))
+        })
+        .collect_vec();
     for PlannedCase { case, revision, .. } in &missing {
         let benchmark = suites::find(&case.benchmark).filter(|benchmark| benchmark.spec().revision == *revision);
         let benchmark = benchmark

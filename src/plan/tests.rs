@@ -55,7 +55,7 @@ fn a_share_of_memory_is_nearly_filled() {
 #[test]
 fn a_case_too_large_names_one_that_fits() {
     let machine = machine::unmeasured();
-    let message = ensure_all_fit(&plan_of(HPL, &["n=1e8"]).unwrap().cases, &machine).unwrap_err().to_string();
+    let message = ensure_runnable(&plan_of(HPL, &["n=1e8"]).unwrap().cases, &machine).unwrap_err().to_string();
     let largest = message.rsplit_once("fits is ").unwrap().1;
     let planned = plan_of(HPL, &[largest]).unwrap().cases.remove(0);
     assert!(fits(&planned, &machine) && planned.memory_bytes > 7_800_000_000);
@@ -104,7 +104,7 @@ fn the_quick_suite_stays_near_a_minute_on_any_machine() {
         let cases = resolve(&request, &machine).unwrap().0.cases;
         let seconds: f64 = cases.iter().map(|planned| planned.rough_seconds).sum();
         assert!((20.0..=70.0).contains(&seconds), "{seconds} s at {gflops} GFLOP/s");
-        ensure_all_fit(&cases, &machine).unwrap();
+        ensure_runnable(&cases, &machine).unwrap();
     }
 }
 
@@ -117,7 +117,7 @@ fn a_budget_keeps_sizes_given_by_flag() {
 #[test]
 fn every_preset_and_every_default_plans() {
     let presets = presets::ALL.iter().map(|(name, _)| Request::from_preset(name));
-    let defaults = suites::groups().into_iter().map(|group| Request::from_targets(&[group.into()]));
+    let defaults = suites::groups().into_iter().map(|group| Request::from_targets(&[group.into()], 1));
     for request in presets.chain(defaults) {
         assert!(!resolve(&request.unwrap(), &machine::unmeasured()).unwrap().0.cases.is_empty());
     }
@@ -126,15 +126,17 @@ fn every_preset_and_every_default_plans() {
 #[test]
 fn every_smoke_case_passes_on_one_two_and_three_threads() {
     let (machine, folder) = (machine::unmeasured(), tempfile::tempdir().unwrap());
-    for spec in suites::BENCHMARKS.iter().map(|benchmark| benchmark.spec()) {
-        let mut request = Request::from_targets(&[spec.name.into()]).unwrap();
+    for spec in
+        suites::BENCHMARKS.iter().map(|benchmark| benchmark.spec()).filter(|spec| spec.group != suites::mpi::GROUP)
+    {
+        let mut request = Request::from_targets(&[spec.name.into()], 1).unwrap();
         let set = spec.smoke.iter().map(|text| text.to_string()).collect();
         request
             .apply(&Flags { set, threads: Some("1..3".into()), repeats: Some("2".into()), warmup: Some("0".into()) })
             .unwrap();
         let mut runner = crate::runner::Runner::new(&machine, folder.path());
         for planned in resolve(&request, &machine).unwrap().0.cases {
-            let record = runner.run(&planned, &|_| ());
+            let record = runner.run(&planned, None, &|_| ());
             assert!(record.passed(), "{}: {:?}", planned.case, record.notes);
             assert_eq!(record.seconds.len(), 2);
             assert!(record.best_seconds().unwrap() > 0.0, "{}", planned.case);

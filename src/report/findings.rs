@@ -31,7 +31,12 @@ pub fn block(runs: &[Run], labels: &[String]) -> Option<Block> {
 
 fn verdicts(run: &Run) -> String {
     let count = |verdict| run.records.iter().filter(|record| record.verdict == verdict).count();
-    let missing = run.manifest.plan.cases.len().saturating_sub(run.records.len());
+    let missing = run
+        .manifest
+        .own_cases()
+        .map(|planned| run.manifest.records_of(planned))
+        .sum::<usize>()
+        .saturating_sub(run.records.len());
     let total = run.records.len() + missing;
     let troubles = [
         (count(Verdict::Failed), "gave a WRONG answer"),

@@ -2,6 +2,7 @@
 
 mod charts;
 mod chrome_trace;
+mod cluster_section;
 mod comparison;
 mod document;
 mod findings;
@@ -124,6 +125,7 @@ impl Report {
         );
         self.add_charts(charts::for_sweep(&verified));
         self.add_to_both(sweep_table::blocks(sweep));
+        self.add_to_both(cluster_section::findings(&verified));
         self.body.extend(sweep_table::notes(sweep));
         for studies in [Law::Amdahl, Law::Gustafson]
             .map(|law| Study::all(&verified, law))
@@ -134,6 +136,7 @@ impl Report {
             self.add_to_both(scaling_section::blocks(sweep.benchmark, studies));
         }
         self.add_charts(charts::for_threads(&verified));
+        self.add_charts(charts::for_ranks(&verified));
     }
 
     /// Returns the file to open first.

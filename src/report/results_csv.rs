@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::model::{Metric, Run};
 
-const COLUMNS: [&str; 11] = [
+const COLUMNS: [&str; 12] = [
     "threads",
     "ranks",
     "metric",
@@ -16,6 +16,7 @@ const COLUMNS: [&str; 11] = [
     "verdict",
     "measured_efficiency",
     "run",
+    "host",
 ];
 
 pub fn render(runs: &[Run], labels: &[String]) -> Vec<u8> {
@@ -45,6 +46,7 @@ pub fn render(runs: &[Run], labels: &[String]) -> Vec<u8> {
                 record.verdict.to_string(),
                 number(record.measured_efficiency().filter(|_| index == 0)),
                 label.clone(),
+                record.host.clone().unwrap_or_default(),
             ]);
             rows.push(row);
         }

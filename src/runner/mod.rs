@@ -1,7 +1,10 @@
 //! Runs one case: a pinned team, a warm-up, timed and verified samples, and a record of them.
 
+mod cluster;
 mod notes;
 mod sampling;
+
+pub use cluster::Cluster;
 
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -13,8 +16,8 @@ use anyhow::{Context as _, anyhow};
 use crate::benchmark::{Benchmark, Clock, Context, HEADLINE, Kind, Timer};
 use crate::machine::disturbance::Disturbance;
 use crate::machine::{energy, measure};
-use crate::model::{Case, Machine, Metric, Note, Origin, PlannedCase, Record, Values, Verdict, units};
-use crate::parallel::{Team, Tracer};
+use crate::model::{Case, Machine, Metric, Note, Origin, PlannedCase, RankPlace, Record, Values, Verdict, units};
+use crate::parallel::{Ranks, Team, Tracer};
 use crate::suites;
 use sampling::{Meter, SHORTEST_SAMPLE};
 
@@ -42,10 +45,10 @@ impl<'a> Runner<'a> {
 
     /// Never fails: whatever goes wrong becomes the record's verdict.
     /// `progress` hears the share of the case that is done.
-    pub fn run(&mut self, planned: &PlannedCase, progress: &(dyn Fn(f64) + Sync)) -> Record {
+    pub fn run(&mut self, planned: &PlannedCase, ranks: Option<&dyn Ranks>, progress: &(dyn Fn(f64) + Sync)) -> Record {
         let mut record = Record::blank(planned.case.clone(), planned.revision, Origin::Measured, Verdict::Error);
         record.together.clone_from(&planned.together);
-        let outcome = catch_unwind(AssertUnwindSafe(|| self.measure(planned, progress, &mut record)));
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.measure(planned, ranks, progress, &mut record)));
         let outcome = outcome.unwrap_or_else(|panic| {
             let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
             Err(anyhow!("rmax hit a bug of its own: {}", message.unwrap_or("a thread panicked")))
@@ -60,6 +63,7 @@ impl<'a> Runner<'a> {
     fn measure(
         &mut self,
         planned: &PlannedCase,
+        ranks: Option<&dyn Ranks>,
         progress: &(dyn Fn(f64) + Sync),
         record: &mut Record,
     ) -> anyhow::Result<()> {
@@ -70,15 +74,18 @@ impl<'a> Runner<'a> {
 
         let cpus = machine.placement(case.threads);
         let mut team = Team::pinned(&cpus)?;
-        team.tracer = planned.trace.then(|| Tracer::new(case.threads));
+        team.tracer = planned.trace.then(|| Tracer::new(case.threads, case.ranks));
         let (clock, meter) = (Clock::wall(), Meter::new(progress));
         let (started, before) = (Instant::now(), Disturbance::so_far(&cpus));
         let (samples, description, watts) = team.lead(|| {
-            let context =
-                Context { team: &team, machine, folder: self.folder, progress: &|share| meter.within_run(share) };
-            let is_long = benchmark.rough_seconds(&case.params, case.threads, machine) > LONG_EXECUTION;
-            let smaller =
-                (is_long && planned.warmup.is_none()).then(|| smaller_for_warm_up(benchmark, case, machine)).flatten();
+            let context = Context {
+                team: &team,
+                machine,
+                ranks,
+                folder: self.folder,
+                progress: &|share| meter.within_run(share),
+            };
+            let (is_long, smaller) = warm_up_plan(benchmark, planned, machine, ranks);
             if let Some(params) = &smaller {
                 benchmark.prepare(params, context)?.run(1, &mut Timer::new(&clock))?;
             }
@@ -86,7 +93,14 @@ impl<'a> Runner<'a> {
             let warmup = planned.warmup.unwrap_or(usize::from(!is_long));
             let sampling_began = clock.now();
             let (samples, watts) = energy::watts_during(|| {
-                sampling::take(workload.as_mut(), warmup, planned.repeats, &clock, team.tracer.as_ref(), &meter)
+                sampling::take(
+                    workload.as_mut(),
+                    warmup,
+                    planned.repeats,
+                    &clock,
+                    (team.tracer.as_ref(), ranks),
+                    &meter,
+                )
             });
             let samples = samples?;
             let timed: f64 = samples.taken.iter().map(|sample| sample.get(HEADLINE)).sum();
@@ -96,7 +110,8 @@ impl<'a> Runner<'a> {
         let disturbance = Disturbance::so_far(&cpus).since(before);
         let elapsed = started.elapsed().as_secs_f64();
 
-        let cores = machine.cores_used(case.threads);
+        let joint = ranks.map(|ranks| RankPlace::joint_peak(&machine.ranks[..ranks.size()], case.threads));
+        let cores = joint.as_ref().map_or(machine.cores_used(case.threads), |joint| joint.cores);
         let executions = samples.executions;
         record.resolved = description.resolved.with("cores", cores).with("executions_per_sample", executions);
         record.work = description.work;
@@ -109,9 +124,12 @@ impl<'a> Runner<'a> {
             record.metrics.push(Metric::new(spec.name, spec.unit, spec.better, values));
         }
         if description.rated_against_peak {
-            record.rpeak_gflops = Some(machine.rpeak_gflops_on(case.threads));
-            record.measured_peak_gflops = Some(self.measured_peak(cores)?);
+            (record.rpeak_gflops, record.measured_peak_gflops) = match joint {
+                Some(joint) => (Some(joint.rpeak_gflops), joint.measured_gflops),
+                None => (Some(machine.rpeak_gflops_on(case.threads)), Some(self.measured_peak(cores)?)),
+            };
         }
+        record.links = description.links;
         record.checks = samples.verification.checks;
         record.verdict = if samples.verification.fault.is_none() { Verdict::Passed } else { Verdict::Failed };
         record.official = description.official && record.passed();
@@ -126,6 +144,25 @@ impl<'a> Runner<'a> {
             self.measured_peaks.insert(cores, measure::peak(&self.machine.placement(cores))?.peak_gflops);
         }
         Ok(self.measured_peaks[&cores])
+    }
+}
+
+/// Whether a case is long, and what to warm up on in its place. Ranks differ in their estimates, so
+/// they all take the first one's.
+fn warm_up_plan(
+    benchmark: &dyn Benchmark,
+    planned: &PlannedCase,
+    machine: &Machine,
+    ranks: Option<&dyn Ranks>,
+) -> (bool, Option<Values>) {
+    let is_long = benchmark.rough_seconds(&planned.case.params, planned.case.threads, machine) > LONG_EXECUTION;
+    let own = (
+        is_long,
+        (is_long && planned.warmup.is_none()).then(|| smaller_for_warm_up(benchmark, &planned.case, machine)).flatten(),
+    );
+    match ranks {
+        Some(ranks) => ranks.gather(&own).swap_remove(0),
+        None => own,
     }
 }
 

@@ -3,7 +3,7 @@
 use crossbeam_utils::atomic::AtomicCell;
 
 use crate::benchmark::{Clock, HEADLINE, Sample, Timer, Verification, Workload};
-use crate::parallel::Tracer;
+use crate::parallel::{Ranks, Tracer};
 
 /// In seconds: thousands of ticks of any system's timer.
 pub const SHORTEST_SAMPLE: f64 = 0.005;
@@ -46,7 +46,7 @@ pub fn take(
     warmup: usize,
     repeats: usize,
     clock: &Clock,
-    tracer: Option<&Tracer>,
+    (tracer, ranks): (Option<&Tracer>, Option<&dyn Ranks>),
     meter: &Meter,
 ) -> anyhow::Result<Samples> {
     for run in 0..warmup {
@@ -59,6 +59,7 @@ pub fn take(
         let mut timer = Timer::new(clock);
         timer.tracer = tracer;
         workload.run(samples.executions, &mut timer)?;
+        ranks.into_iter().for_each(|ranks| timer.sample.take_slowest(ranks));
         let seconds = timer.sample.get(HEADLINE);
         if seconds < SHORTEST_SAMPLE && samples.taken.is_empty() {
             anyhow::ensure!(samples.executions < MAX_EXECUTIONS, "the work takes no measurable time");
@@ -114,7 +115,8 @@ mod tests {
     fn sample(seconds: f64, warmup: usize, wrong_in_run: usize) -> anyhow::Result<(Samples, Vec<u64>)> {
         let now = Arc::new(AtomicCell::new(0.0));
         let mut fake = Fake { now: now.clone(), seconds, runs: Vec::new(), wrong_in_run };
-        let samples = take(&mut fake, warmup, 3, &Clock(Box::new(move || now.load())), None, &Meter::new(&|_| ()))?;
+        let samples =
+            take(&mut fake, warmup, 3, &Clock(Box::new(move || now.load())), (None, None), &Meter::new(&|_| ()))?;
         Ok((samples, fake.runs))
     }
 

@@ -1,6 +1,7 @@
 //! A run directory: `run.json`, written once, and `results.jsonl`, appended after each case.
 
 mod journal;
+pub mod shards;
 
 pub use journal::Journal;
 

@@ -5,6 +5,7 @@ pub mod hpcg;
 pub mod hpl;
 mod kernels;
 mod lcg;
+pub mod mpi;
 mod npb;
 mod synthetic;
 mod threads;
@@ -52,6 +53,9 @@ pub static BENCHMARKS: &[&dyn Benchmark] = &[
     &threads::false_sharing::FalseSharing,
     &threads::server::Server,
     &threads::tcp::Tcp,
+    &mpi::TRANSFER,
+    &mpi::TOPOLOGY,
+    &mpi::COLLECTIVES,
 ];
 
 pub fn find(name: &str) -> Option<&'static dyn Benchmark> {

@@ -1,6 +1,9 @@
 //! The `rmax` binary, driven as its users and their scripts drive it.
 
+mod batch;
 mod comparing;
+#[cfg(feature = "mpi")]
+mod ranks;
 mod running;
 #[cfg(unix)]
 mod stopping;

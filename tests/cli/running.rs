@@ -23,7 +23,7 @@ fn a_run_stores_the_contracts_fields_and_a_report() {
 
     let csv = sandbox.read("run/results.csv");
     assert!(csv.starts_with(
-        "benchmark,n,nb,backend,kernel,library,threads,ranks,metric,unit,best,median,spread,efficiency,verdict"
+        "benchmark,n,nb,backend,kernel,library,p,q,threads,ranks,metric,unit,best,median,spread,efficiency,verdict"
     ));
     assert_eq!(csv.lines().count(), 3);
     assert!(sandbox.read("run/trace.json").contains(r#""name":"panel""#));

@@ -5,12 +5,14 @@
 //! along with the matrix, and swaps are not applied to the finished columns on the left.
 //! There is no barrier between steps: [`schedule`] releases each task when its inputs are ready.
 
+mod distributed;
 mod leaf;
 mod panel;
 mod schedule;
 mod shape;
 mod solver;
 
+pub use distributed::DistributedSystem;
 pub use shape::Shape;
 
 use std::ops::Range;

@@ -11,7 +11,7 @@ use super::Shape;
 use super::panel::{Panel, Stage};
 use super::schedule::{Job, Schedule, Task};
 use crate::linalg::kernel::Kernel;
-use crate::linalg::{SharedView, Strips, ViewMut};
+use crate::linalg::{SharedView, Strips, View, ViewMut};
 use crate::parallel::{Member, SharedSlice, Team};
 use crate::simd::{DOUBLES_PER_LINE, dot, prefetch, with_simd};
 
@@ -162,20 +162,29 @@ impl Solver<'_> {
                     member.wait_until(|| unsolved.load(Ordering::Acquire) <= later);
                     let known = self.rhs.read(0..1, self.shape.columns(later)).row(0);
                     let upper = self.blocks[later].read(rows.clone(), 0..known.len());
-                    with_simd!(|simd| for (row, value) in x.iter_mut().enumerate() {
-                        *value -= dot(simd, upper.row(row), known);
-                    });
+                    subtract_products(x, upper, known);
                 }
-                let triangle = self.blocks[own].read(rows, 0..x.len());
-                for row in (0..x.len()).rev() {
-                    let upper = triangle.row(row);
-                    // Nearest term last, so that the sum need not wait for the previous row.
-                    let known: f64 = upper[row + 1..].iter().zip(&x[row + 1..]).rev().map(|(u, x)| u * x).sum();
-                    x[row] = (x[row] - known) / upper[row];
-                }
+                solve_triangle(self.blocks[own].read(rows, 0..x.len()), x);
             }
             unsolved.store(own, Ordering::Release);
         }
+    }
+}
+
+/// `sums -= upper * known`.
+pub fn subtract_products(sums: &mut [f64], upper: View, known: &[f64]) {
+    with_simd!(|simd| for (row, sum) in sums.iter_mut().enumerate() {
+        *sum -= dot(simd, upper.row(row), known);
+    });
+}
+
+/// `x = U^-1 x`, for the upper triangle of `block`.
+pub fn solve_triangle(block: View, x: &mut [f64]) {
+    for row in (0..x.len()).rev() {
+        let upper = block.row(row);
+        // Nearest term last, so that the sum need not wait for the previous row.
+        let known: f64 = upper[row + 1..].iter().zip(&x[row + 1..]).rev().map(|(u, x)| u * x).sum();
+        x[row] = (x[row] - known) / upper[row];
     }
 }
 

@@ -4,12 +4,14 @@ mod axis;
 mod context;
 mod draw;
 mod pen;
+mod ranks;
 mod scaling;
 mod shapes;
 mod sweeps;
 mod threads;
 
 pub use context::{roofline, top500_history};
+pub use ranks::for_ranks;
 pub use scaling::for_studies;
 pub use sweeps::for_sweep;
 pub use threads::for_threads;

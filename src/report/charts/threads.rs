@@ -12,7 +12,9 @@ pub fn for_threads(sweep: &Sweep) -> Vec<Chart> {
     let weight = |point: &Point| {
         (point.record.case.threads, point.record.work.flops.or(point.record.best_seconds()), point.merit())
     };
-    let longest = traced.reduce(|known, other| if weight(other.0) > weight(known.0) { other } else { known });
+    let longest = traced
+        .filter(|(_, trace)| !trace.phases.is_empty())
+        .reduce(|known, other| if weight(other.0) > weight(known.0) { other } else { known });
     busy_times(sweep)
         .into_iter()
         .chain(longest.into_iter().flat_map(|(point, trace)| timeline_and_profile(point, trace)))
@@ -60,7 +62,18 @@ fn timeline_and_profile(point: &Point, trace: &Trace) -> [Chart; 2] {
         as f64
         / 1e9;
     let (x, scale) = time_axis("time", end);
-    let rows = Axis::rows("thread", (0..trace.threads.len()).map(|thread| thread.to_string()).collect());
+    let rows = Axis::rows(
+        "thread",
+        (0..trace.threads.len())
+            .map(|thread| {
+                if case.ranks > 1 {
+                    format!("rank {}: {}", thread / case.threads.max(1), thread % case.threads.max(1))
+                } else {
+                    thread.to_string()
+                }
+            })
+            .collect(),
+    );
     let mut timeline = Chart::new(&format!("{}-timeline", case.benchmark), format!("Timeline of {case}"), x, rows);
     let merged = if trace.coarsened { " Short spans are merged under their longest phase." } else { "" };
     timeline.caption = format!("Its last execution.{merged} trace.json has every traced case, for Perfetto.");

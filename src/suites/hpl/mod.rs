@@ -3,14 +3,16 @@
 //! The matrix, the count of 2/3 n^3 + 3/2 n^2 flops and the residual check are HPL's. Factoring and
 //! solving are timed; generating and checking are not. Every back end meets TOP500's rules.
 
+mod distributed;
 mod libraries;
 mod problem;
 
+pub use distributed::near_square;
 pub use problem::flops;
 
 use super::backend::{self, KERNEL, LIBRARY};
 use crate::benchmark::{Benchmark, Context, Description, Kind, Param, Spec, Timer, Verification, Workload};
-use crate::linalg::lu::{Shape, System, default_block_size};
+use crate::linalg::lu::{DistributedSystem, Shape, System, default_block_size};
 use crate::model::{AUTO, Machine, Note, Values};
 
 pub const NAME: &str = "hpl";
@@ -36,6 +38,13 @@ impl Benchmark for Hpl {
                     ),
                     KERNEL,
                     LIBRARY,
+                    Param::new(
+                        "p",
+                        Kind::Count { min: 1, max: 100_000 },
+                        AUTO,
+                        "rows of MPI ranks; by default the grid is near square",
+                    ),
+                    Param::new("q", Kind::Count { min: 1, max: 100_000 }, AUTO, "columns of MPI ranks"),
                 ],
                 smoke: &["n=150", "backend=native,faer,nalgebra"],
                 ..Spec::USUAL
@@ -47,6 +56,16 @@ impl Benchmark for Hpl {
         backend::ignored_params(params)
     }
 
+    fn spread(&self, params: &mut Values, launched: usize) -> anyhow::Result<Option<usize>> {
+        if launched == 1 && ["p", "q"].iter().all(|name| params.count_unless_auto(name).is_none()) {
+            return Ok(None);
+        }
+        let [p, q] = distributed::grid(params, launched)?;
+        params.set("p", p);
+        params.set("q", q);
+        Ok(Some(p * q))
+    }
+
     fn check(&self, params: &Values) -> anyhow::Result<()> {
         backend::check(params)
     }
@@ -55,6 +74,14 @@ impl Benchmark for Hpl {
         let n = params.real("n");
         let checking = 8.0 * n * (threads as f64 + 4.0);
         match params.text("backend") {
+            _ if ranks(params) > 1 => {
+                DistributedSystem::memory_bytes(
+                    n,
+                    shape(params, threads).nb as f64,
+                    ["p", "q"].map(|name| params.real(name)),
+                    threads,
+                ) + checking
+            }
             "native" => System::memory_bytes(n, shape(params, threads).nb as f64, threads) + checking,
             // Libraries pack about one panel of a few hundred columns.
             _ => 8.0 * n * (n + n.min(512.0) + 16.0) + checking,
@@ -64,12 +91,17 @@ impl Benchmark for Hpl {
     fn rough_seconds(&self, params: &Values, threads: usize, machine: &Machine) -> f64 {
         let n = params.real("n");
         let generating = 3e-9 * n * n / machine.cores_used(threads) as f64;
-        problem::flops(n) / backend::rough_flops_per_second(params, threads, machine) + generating
+        (problem::flops(n) / backend::rough_flops_per_second(params, threads, machine) + generating)
+            / ranks(params) as f64
     }
 
     fn prepare<'a>(&self, params: &Values, context: Context<'a>) -> anyhow::Result<Box<dyn Workload + 'a>> {
         let n = params.count("n");
         Ok(match params.text("backend") {
+            _ if context.ranks.is_some() => Box::new(Linpack::new(
+                distributed::Distributed::new(shape(params, context.team.size()), params, context)?,
+                context,
+            )),
             "native" => Box::new(Linpack::new(Native::new(params, context)?, context)),
             "faer" => Box::new(Linpack::new(libraries::Faer::new(n)?, context)),
             "nalgebra" => Box::new(Linpack::new(libraries::Nalgebra::new(n), context)),
@@ -78,9 +110,18 @@ impl Benchmark for Hpl {
     }
 }
 
+fn ranks(params: &Values) -> usize {
+    ["p", "q"].iter().map(|name| params.count_unless_auto(name).unwrap_or(1)).product()
+}
+
 fn shape(params: &Values, threads: usize) -> Shape {
     let n = params.count("n");
-    Shape::new(n, params.count_unless_auto("nb").unwrap_or_else(|| default_block_size(n, threads)))
+    Shape::new(
+        n,
+        params
+            .count_unless_auto("nb")
+            .unwrap_or_else(|| default_block_size(n, threads * params.count_unless_auto("q").unwrap_or(1))),
+    )
 }
 
 /// One back end's storage and LU.
@@ -113,7 +154,7 @@ impl<S: Solver> Workload for Linpack<'_, S> {
     }
 
     fn verify(&mut self) -> Verification {
-        problem::verify(self.solver.solution(), self.context.team)
+        problem::verify(self.solver.solution(), self.context.team, self.context.ranks)
     }
 
     fn describe(&self) -> Description {
@@ -151,7 +192,7 @@ impl Native {
 impl Solver for Native {
     fn generate(&mut self, context: Context) {
         let n = self.n;
-        self.system.fill(context.team, |columns, block| problem::generate_block(n, columns, block));
+        self.system.fill(context.team, |columns, block| problem::generate_block(n, 0, columns, block));
     }
 
     fn solve(&mut self, context: Context) -> anyhow::Result<()> {
@@ -183,7 +224,7 @@ mod tests {
     ];
 
     fn solve(n: usize, nb: Value, context: Context) -> Vec<f64> {
-        let params = Values::default().with("n", n).with("nb", nb).with("kernel", AUTO);
+        let params = Values::default().with("n", n).with("nb", nb).with("kernel", AUTO).with("q", AUTO);
         let mut solver = Native::new(&params, context).unwrap();
         solver.generate(context);
         solver.solve(context).unwrap();
@@ -195,7 +236,7 @@ mod tests {
         for (threads, nb) in [(1, AUTO.into()), (2, AUTO.into()), (3, Value::Whole(37)), (7, Value::Whole(256))] {
             with_context(threads, |context| {
                 for (n, norms) in KNOWN_NORMS {
-                    let verification = problem::verify(&solve(n, nb.clone(), context), context.team);
+                    let verification = problem::verify(&solve(n, nb.clone(), context), context.team, None);
                     assert_eq!(verification.fault, None);
                     for (name, known) in
                         ["norm1_a", "norm_inf_a", "norm_inf_b", "norm1_x", "norm_inf_x"].iter().zip(norms)
@@ -218,7 +259,7 @@ mod tests {
             for wrong in [solution[41] + 1e-9, f64::NAN, f64::INFINITY, f64::MAX] {
                 let mut corrupted = solution.clone();
                 corrupted[41] = wrong;
-                assert!(problem::verify(&corrupted, context.team).fault.is_some(), "{wrong} passed");
+                assert!(problem::verify(&corrupted, context.team, None).fault.is_some(), "{wrong} passed");
             }
         });
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::benchmark::{Verification, largest};
 use crate::linalg::ViewMut;
-use crate::parallel::Team;
+use crate::parallel::{Ranks, Team, share};
 use crate::suites::lcg::Lcg;
 
 const GENERATOR: Lcg = Lcg::KNUTH;
@@ -29,10 +29,10 @@ fn entry(state: u64) -> f64 {
     0.5 - (f64::from((state >> 32) as u32) + f64::from(state as u32) / HALF_WORD) / HALF_WORD
 }
 
-/// Writes `columns` of `[A|b]` into a row-major `block`.
-pub fn generate_block(n: usize, columns: Range<usize>, mut block: ViewMut) {
-    let mut states: Vec<u64> = columns.map(|col| state_at(n, 0, col)).collect();
-    for row in 0..n {
+/// Writes `columns` of `[A|b]`, from `first_row` down, into a row-major `block`.
+pub fn generate_block(n: usize, first_row: usize, columns: Range<usize>, mut block: ViewMut) {
+    let mut states: Vec<u64> = columns.map(|col| state_at(n, first_row, col)).collect();
+    for row in 0..block.rows() {
         for (value, state) in block.row_mut(row).iter_mut().zip(&mut states) {
             *value = entry(*state);
             *state = GENERATOR.next(*state);
@@ -43,16 +43,17 @@ pub fn generate_block(n: usize, columns: Range<usize>, mut block: ViewMut) {
 /// Writes columns of `[A|b]` from `first` on into column-major storage.
 pub fn generate_columns(n: usize, first: usize, storage: &mut [f64], stride: usize) {
     for (col, column) in (first..).zip(storage.chunks_mut(stride)) {
-        generate_block(n, col..col + 1, ViewMut::new(column, n, 1, 1));
+        generate_block(n, 0, col..col + 1, ViewMut::new(column, n, 1, 1));
     }
 }
 
 /// HPL's check of `x`. It generates `A` and `b` again, so no copy of them is kept.
-pub fn verify(x: &[f64], team: &Team) -> Verification {
+pub fn verify(x: &[f64], team: &Team, ranks: Option<&dyn Ranks>) -> Verification {
     let n = x.len();
+    let own = ranks.map_or(0..n, |ranks| share(n, ranks.rank(), ranks.size()));
     let shares = team.each(|member| {
-        let rows = member.share(n);
-        let mut states: Vec<u64> = rows.clone().map(|row| state_at(n, row, 0)).collect();
+        let rows = member.share(own.len());
+        let mut states: Vec<u64> = rows.clone().map(|row| state_at(n, own.start + row, 0)).collect();
         let next_column = GENERATOR.jump(n as u64);
         let (mut products, mut row_sums) = (vec![0.0; rows.len()], vec![0.0; rows.len()]);
         let mut column_sums = vec![0.0; n];
@@ -69,7 +70,15 @@ pub fn verify(x: &[f64], team: &Team) -> Verification {
         let error = largest(b().zip(products).map(|(b, product)| product - b));
         ([error, largest(row_sums), largest(b())], column_sums)
     });
-    let [error, norm_a, norm_b] = [0, 1, 2].map(|which| largest(shares.iter().map(|(norms, _)| norms[which])));
+    let mut norms = [0, 1, 2].map(|which| largest(shares.iter().map(|(norms, _)| norms[which])));
+    let mut column_sums: Vec<f64> = (0..n).map(|col| shares.iter().map(|(_, sums)| sums[col]).sum()).collect();
+    if let Some(ranks) = ranks {
+        // MPI's maximum may drop a NaN.
+        norms = norms.map(|norm| if norm.is_nan() { f64::INFINITY } else { norm });
+        ranks.max(&mut norms);
+        ranks.sum(&mut column_sums);
+    }
+    let [error, norm_a, norm_b] = norms;
     let norm_x = largest(x.iter().copied());
     let scale = EPSILON * (norm_a * norm_x + norm_b) * n as f64;
     Verification::default()
@@ -78,6 +87,6 @@ pub fn verify(x: &[f64], team: &Team) -> Verification {
         .with("norm_inf_a", norm_a)
         .with("norm_inf_b", norm_b)
         .with("norm_inf_x", norm_x)
-        .with("norm1_a", largest((0..n).map(|col| shares.iter().map(|(_, sums)| sums[col]).sum())))
+        .with("norm1_a", largest(column_sums))
         .with("norm1_x", x.iter().map(|x| x.abs()).sum::<f64>())
 }
