@@ -75,6 +75,8 @@ impl<B: DrawingBackend> Canvas<B> {
     fn cells(&self, marks: &[Mark], place: Place) -> Drawn<B> {
         let value = |mark: &Mark| mark.range.unwrap_or_default().0;
         let (low, high) = marks.iter().map(value).minmax().into_option().unwrap_or_default();
+        // Near-equal cells must look alike, or a healthy network would seem to have a bad link.
+        let low = low.min(0.75 * high);
         let mut roomy = true;
         for mark in marks {
             let shade = if high > low { (value(mark) - low) / (high - low) } else { 0.5 };
