@@ -9,7 +9,7 @@ pub struct Param {
     /// As for `--set`, so it may be a sweep. `auto` is a legal value exactly when it is the default.
     pub default: String,
     pub help: String,
-    machine_default: Option<fn(&Machine) -> String>,
+    machine_default: Option<fn(&Machine, usize) -> String>,
 }
 
 impl Param {
@@ -23,15 +23,16 @@ impl Param {
         }
     }
 
-    /// Makes the default depend on the machine. `default` then only describes it.
-    pub fn default_from(mut self, machine_default: fn(&Machine) -> String) -> Self {
+    /// Makes the default depend on the machine, and on the ranks that a case may be spread over.
+    /// `default` then only describes it.
+    pub fn default_from(mut self, machine_default: fn(&Machine, usize) -> String) -> Self {
         self.machine_default = Some(machine_default);
         self
     }
 
-    pub fn default_on(&self, machine: &Machine) -> String {
+    pub fn default_on(&self, machine: &Machine, ranks: usize) -> String {
         match self.machine_default {
-            Some(machine_default) => machine_default(machine),
+            Some(machine_default) => machine_default(machine, ranks),
             None => self.default.clone(),
         }
     }

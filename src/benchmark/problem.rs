@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
+
 use super::outcome::{Description, Verification};
 use super::timer::Timer;
 use crate::model::{Machine, Values};
-use crate::parallel::{Ranks, Team};
+use crate::parallel::{Ranks, Solo, Team};
 
 /// A benchmark with its parameters read. It is cheap to make, and allocates nothing until prepared.
 pub trait Problem {
@@ -14,8 +16,8 @@ pub trait Problem {
         Vec::new()
     }
 
-    /// How it runs across the `launched` ranks, if it does. Its memory is then one rank's, and its
-    /// verdict the same on all.
+    /// How it runs across the `launched` ranks, if it does. Its memory is then one rank's. Each rank
+    /// may verify only its own part, and the runner joins their verdicts.
     fn spread(&self, _launched: usize) -> anyhow::Result<Option<Spread>> {
         Ok(None)
     }
@@ -64,8 +66,19 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
+    /// Just this process, if the case is not spread.
     pub fn all_ranks(&self) -> &'a dyn Ranks {
-        self.ranks.expect("a spread case is planned only under MPI")
+        self.ranks.unwrap_or(&Solo)
+    }
+
+    /// Of all the hosts that share the problem.
+    pub fn total_memory_bytes(&self) -> u64 {
+        let ranks = self.all_ranks().size();
+        let Some(places) = self.machine.ranks.get(..ranks).filter(|_| ranks > 1) else {
+            return self.machine.memory_bytes;
+        };
+        let hosts = places.iter().unique_by(|place| &place.host);
+        hosts.map(|place| place.memory_bytes).sum()
     }
 }
 

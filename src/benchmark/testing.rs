@@ -3,10 +3,30 @@
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::{Clock, Context, Timer, Workload};
-use crate::parallel::Team;
+use crate::parallel::{Ranks, Team, on_ranks};
+
+/// The sizes of job on which every algorithm across ranks is tested.
+pub const RANK_COUNTS: [usize; 5] = [1, 2, 3, 4, 6];
 
 /// Runs `test` on the leader of a team of `threads`.
 pub fn with_context(threads: usize, test: impl FnOnce(Context) + Send) {
+    with_ranks(None, threads, test);
+}
+
+/// Runs `test` on each of `size` ranks, and returns their results in order of rank.
+pub fn across_ranks<R: Send>(
+    size: usize,
+    threads: usize,
+    test: impl Fn(Context) -> R + Sync,
+) -> Vec<R> {
+    on_ranks(size, |ranks| with_ranks(Some(ranks), threads, &test))
+}
+
+fn with_ranks<R: Send>(
+    ranks: Option<&dyn Ranks>,
+    threads: usize,
+    test: impl FnOnce(Context) -> R + Send,
+) -> R {
     let team = Team::of(threads);
     let machine = crate::machine::unmeasured();
     let folder = tempfile::tempdir().unwrap();
@@ -14,11 +34,11 @@ pub fn with_context(threads: usize, test: impl FnOnce(Context) + Send) {
         test(Context {
             team: &team,
             machine: &machine,
-            ranks: None,
+            ranks,
             folder: folder.path(),
             progress: &|_| (),
         })
-    });
+    })
 }
 
 /// Each metric's name and value for one execution, on a clock that gains a second at each reading.

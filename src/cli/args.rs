@@ -191,7 +191,7 @@ pub struct ImportArguments {
 
 #[derive(Args)]
 pub struct RunArguments {
-    /// A config file or HPL.dat, or names of benchmarks and groups [default: the quick suite]
+    /// A config file, HPL.dat or hpcg.dat, or names of benchmarks and groups [default: the quick suite]
     #[arg(index = 1, value_name = "WHAT")]
     pub targets: Vec<PathBuf>,
     /// A built-in config; `rmax list` names them
@@ -236,7 +236,17 @@ pub struct RunArguments {
     /// With --dry-run, print an HPL.dat for another build of HPL
     #[arg(long, requires = "dry_run", conflicts_with = "json")]
     pub hpl_dat: bool,
-    /// Under mpirun, run hpl on each rank by itself, to find slow nodes
+    /// With --dry-run, predict hpl on this many nodes, as in 64 or 16,1024, and suggest P, Q, N and NB
+    #[arg(long, value_name = "COUNTS", requires = "dry_run", conflicts_with_all = ["hpl_dat", "resume", "each_node"],
+        value_delimiter = ',', value_parser = |text: &str| amount::whole_number(text, 1, 1 << 20))]
+    pub nodes: Vec<usize>,
+    /// With --nodes, the network's latency, as in 1500ns or 30us [default: measured under mpirun]
+    #[arg(long, value_name = "TIME", requires_all = ["nodes", "bandwidth"], value_parser = amount::seconds)]
+    pub latency: Option<f64>,
+    /// With --nodes, a node's bandwidth each way, as in 25GB/s or 200Gbit/s [default: measured under mpirun]
+    #[arg(long, value_name = "RATE", requires = "latency", value_parser = amount::bytes_per_second)]
+    pub bandwidth: Option<f64>,
+    /// Under mpirun, give each rank a problem of its own, to find slow nodes
     #[arg(long)]
     pub each_node: bool,
     /// Run part I, from 1, of N; give the shards sibling folders, and `report` them together

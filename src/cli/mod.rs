@@ -4,6 +4,7 @@ mod args;
 mod check;
 mod compare;
 mod folders;
+mod forecast;
 mod help;
 mod import;
 mod init;

@@ -9,7 +9,7 @@ use super::args::{RunArguments, command_line};
 use super::progress::Progress;
 use super::status::Status;
 use super::supervise::Supervisor;
-use super::{output, request};
+use super::{forecast, output, request};
 use crate::benchmark::Registry;
 use crate::interop::hpl_plan;
 use crate::machine::Overrides;
@@ -83,6 +83,15 @@ impl Work {
 impl RunCommand<'_> {
     fn start(&self, request: &Request) -> anyhow::Result<Status> {
         let machine = self.cluster.detect(&request.overrides())?;
+        if !self.arguments.nodes.is_empty() {
+            return forecast::show(
+                self.arguments,
+                request,
+                &machine,
+                self.registry,
+                self.cluster,
+            );
+        }
         let resolved = plan::resolve(request, &machine)?;
         for warning in &resolved.warnings {
             output::warning(warning);

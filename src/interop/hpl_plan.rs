@@ -7,6 +7,7 @@ use super::hpl_dat::{self, Grid, HplDat};
 use crate::model::{Case, Machine, PlannedCase, Value};
 use crate::plan::{Entry, Request, Setting, THREADS};
 use crate::suites::hpl;
+use crate::suites::process_grid::near_square;
 
 /// What suits OpenBLAS, MKL and BLIS on current CPUs.
 const USUAL_BLOCK_SIZE: u64 = 192;
@@ -81,7 +82,7 @@ pub fn as_hpl_dat(cases: &[PlannedCase], machine: &Machine) -> anyhow::Result<St
         !cases.is_empty(),
         "--hpl-dat needs hpl among the benchmarks"
     );
-    let [p, q] = hpl::near_square(machine.cores).map(|count| count as u64);
+    let [p, q] = near_square(machine.cores).map(|count| count as u64);
     let one_rank_a_core = Grid { p, q };
     let grid = |case: &&Case| grid_in(case).unwrap_or(one_rank_a_core);
     let sizes = cases.iter().filter_map(|case| given(case, "n"));

@@ -26,7 +26,7 @@ pub fn request(text: &str, path: &Path, launched: usize) -> anyhow::Result<Optio
     let mut request = match Kind::of(text, path) {
         Kind::Toml => return Ok(None),
         Kind::HplDat => hpl_plan::request(&hpl_dat::parse(text, &source)?, &source, launched),
-        Kind::HpcgDat => hpcg_dat::request(text, &source)?,
+        Kind::HpcgDat => hpcg_dat::request(text, &source, launched)?,
     };
     request.config = Some(text.into());
     Ok(Some(request))

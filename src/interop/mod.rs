@@ -3,6 +3,7 @@
 mod dat_file;
 mod decimal;
 mod hpcg_dat;
+pub mod hpcg_summary;
 pub mod hpl_dat;
 pub mod hpl_plan;
 mod input;

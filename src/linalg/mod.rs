@@ -3,6 +3,7 @@
 //! Matrices are stored by rows. Most types take the element, `f64` or `f32`, as a parameter that
 //! defaults to `f64`.
 
+mod cyclic;
 pub mod gemm;
 pub mod gmres;
 pub mod kernel;
@@ -14,6 +15,7 @@ mod view;
 
 use std::ops::Range;
 
+pub use cyclic::Cyclic;
 pub use strips::Strips;
 pub use transpose::transpose;
 pub use view::{SharedView, View, ViewMut};

@@ -59,6 +59,8 @@ pub enum Note {
         seconds: f64,
         memory_share: f64,
     },
+    /// The ranks of an HPCG run held different numbers of points.
+    UnequalBoxes,
     NotADisk,
     /// A synthetic mix whose score depends on the compiler.
     NotComparable,
@@ -136,7 +138,7 @@ impl Note {
             Self::LibraryThreadsUnknown => NoteCode::LibraryThreads,
             Self::LibraryThreadsDiffer { .. } => NoteCode::LibraryThreads,
             Self::Tuned => NoteCode::Tuned,
-            Self::UnofficialHpcg { .. } => NoteCode::Unofficial,
+            Self::UnofficialHpcg { .. } | Self::UnequalBoxes => NoteCode::Unofficial,
             Self::NotADisk => NoteCode::NotADisk,
             Self::NotComparable => NoteCode::NotComparable,
             Self::TimerAboveWall { .. } => NoteCode::OwnTimer,
@@ -215,6 +217,10 @@ impl fmt::Display for Note {
                  1,800 s and 25%: add --set seconds=1800 --set nx=50% --repeats 1",
                 figure(*seconds),
                 percent(*memory_share)
+            ),
+            Self::UnequalBoxes => f.write_str(
+                "an official HPCG run gives every rank the same number of points; \
+                 make each edge a multiple of 8 times the ranks along it",
             ),
             Self::TimerAboveWall { own, wall } => write!(
                 f,

@@ -12,6 +12,7 @@ use bytesize::ByteSize;
 use memmap2::MmapMut;
 
 use super::shared_value::SharedValue;
+use super::team::Team;
 use crate::simd::Frozen;
 
 const HUGE_PAGE: usize = 2 << 20;
@@ -49,6 +50,16 @@ impl<T: Pod> Buffer<T> {
     pub fn touched(len: usize) -> anyhow::Result<Self> {
         let mut buffer = Self::zeroed(len)?;
         buffer.fill(T::zeroed());
+        Ok(buffer)
+    }
+
+    /// `len_each` values for each member, with their pages placed beside it.
+    pub fn touched_by(team: &Team, len_each: usize) -> anyhow::Result<Self>
+    where
+        T: Send,
+    {
+        let mut buffer = Self::zeroed(team.size() * len_each)?;
+        team.each_share(&mut buffer, 1, |_, own| own.fill(T::zeroed()));
         Ok(buffer)
     }
 }

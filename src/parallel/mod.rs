@@ -20,10 +20,10 @@ pub use columns::Columns;
 pub use exchange::Exchange;
 pub use ledger::{Access, Claim, Ledger};
 #[cfg(test)]
-pub use ranks::channels::on_ranks;
+pub use ranks::channels::{on_ranks, take_sent_messages};
 #[cfg(feature = "mpi")]
 pub use ranks::mpi::{Locked, Mpi};
-pub use ranks::{HOW_TO_GET_MPI, Message, Ranks, with_world};
+pub use ranks::{HOW_TO_GET_MPI, Message, Poll, Ranks, Solo, with_world};
 pub use shared::{Reading, SharedSlice, Writing};
 pub use shared_value::SharedValue;
 pub use team::{Member, Team, share};

@@ -121,6 +121,21 @@ pub fn seconds(text: &str) -> anyhow::Result<f64> {
     }
 }
 
+/// Networks are sold in bits and measured in bytes, so a small `b` alone is refused.
+pub fn bytes_per_second(text: &str) -> anyhow::Result<f64> {
+    let amount = text.trim().trim_end_matches("/s");
+    let (in_bytes, bits_each) = match amount.strip_suffix("bit") {
+        Some(prefix) => (format!("{prefix}B"), 1.0),
+        None => (amount.to_owned(), 8.0),
+    };
+    match Amount::parse(&in_bytes) {
+        Ok(Amount { number, .. }) if in_bytes.ends_with('B') && number > 0.0 => {
+            Ok(number * bits_each / 8.0)
+        }
+        _ => bail!("`{text}` is not clearly a bandwidth; write it like 25GB/s or 200Gbit/s"),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -157,6 +172,16 @@ mod tests {
                 unit: Unit::Percent
             }
         );
+    }
+
+    #[test]
+    fn a_bandwidth_must_say_whether_it_is_in_bits_or_bytes() {
+        for text in ["25GB/s", "25 GB", "200Gbit/s", "200000 Mbit"] {
+            assert_eq!(bytes_per_second(text).unwrap(), 25e9, "{text}");
+        }
+        for text in ["200Gb/s", "200Gbps", "25", "0GB"] {
+            assert!(bytes_per_second(text).is_err(), "{text}");
+        }
     }
 
     #[test]

@@ -7,7 +7,7 @@ use super::choice::Choice;
 use super::request::{Entry, RANKS, THREADS};
 use super::sizing::Sizing;
 use crate::benchmark::Problem;
-use crate::model::{AUTO, Case, Machine, PlannedCase, Scope, Value, Values, units};
+use crate::model::{AUTO, Case, Machine, PlannedCase, Value, Values, units};
 use crate::runner;
 
 pub struct Draft<'a> {
@@ -51,13 +51,14 @@ impl<'a> Draft<'a> {
         }
     }
 
+    /// The case may be spread over `launched` ranks.
     pub fn finish(
         mut self,
-        each_node: bool,
+        launched: usize,
         warnings: &mut Vec<String>,
     ) -> anyhow::Result<PlannedCase> {
         self.forget_ignored_params(warnings)?;
-        let ranks = self.spread(each_node)?;
+        let ranks = self.spread(launched)?;
         if let Some(filling) = self.filling.take() {
             self.fill(filling.amount)
                 .context(filling.origin.to_owned())?;
@@ -120,13 +121,7 @@ impl<'a> Draft<'a> {
     }
 
     /// The number of ranks, if the case runs across them.
-    fn spread(&mut self, each_node: bool) -> anyhow::Result<Option<usize>> {
-        let can_run_alone = self.entry.benchmark.spec().roles.scope != Scope::AllRanks;
-        let launched = if each_node && can_run_alone {
-            1
-        } else {
-            self.machine.launched()
-        };
+    fn spread(&mut self, launched: usize) -> anyhow::Result<Option<usize>> {
         let Some(spread) = self.problem()?.spread(launched)? else {
             return Ok(None);
         };

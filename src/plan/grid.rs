@@ -10,7 +10,7 @@ use super::names::{normal_key, unknown};
 use super::request::{Entry, RANKS, Request, Setting, THREADS};
 use super::sweep;
 use crate::benchmark::{Kind, Param, Spec};
-use crate::model::{Machine, PlannedCase};
+use crate::model::{Machine, PlannedCase, Scope};
 
 /// The cases of one entry.
 pub struct Group {
@@ -28,7 +28,14 @@ pub fn cases(
     // A float, since a product of long lists would overflow.
     let mut count = 0.0;
     for entry in &request.entries {
-        let grid = Grid::new(entry, machine)?;
+        if entry.skip_if_alone && machine.launched() == 1 {
+            let name = &entry.benchmark.spec().name;
+            warnings.push(format!(
+                "{name} is left out, since it needs several MPI ranks"
+            ));
+            continue;
+        }
+        let grid = Grid::new(entry, machine, request.each_node || entry.each_node)?;
         count += grid.lengths.iter().map(|&len| len as f64).product::<f64>();
         ensure!(
             count <= MAX_CASES as f64,
@@ -39,7 +46,7 @@ pub fn cases(
     }
     let mut groups = Vec::new();
     for grid in grids {
-        groups.push(grid.cross(machine, request.each_node, warnings)?);
+        groups.push(grid.cross(machine, warnings)?);
     }
     Ok(groups)
 }
@@ -55,6 +62,8 @@ struct Axis {
 
 struct Grid<'a> {
     entry: &'a Entry,
+    /// The ranks that a case may be spread over.
+    launched: usize,
     axes: Vec<Axis>,
     /// Of each dimension.
     lengths: Vec<usize>,
@@ -62,18 +71,20 @@ struct Grid<'a> {
 }
 
 impl<'a> Grid<'a> {
-    fn new(entry: &'a Entry, machine: &Machine) -> anyhow::Result<Self> {
+    fn new(entry: &'a Entry, machine: &Machine, each_node: bool) -> anyhow::Result<Self> {
+        let spec = entry.benchmark.spec();
+        let runs_alone = each_node && spec.roles.scope != Scope::AllRanks;
         let paired = match &entry.together {
             Some(together) => paired_axes(entry, together).context(together.origin.clone())?,
             None => Vec::new(),
         };
         let mut grid = Self {
             entry,
+            launched: if runs_alone { 1 } else { machine.launched() },
             axes: Vec::new(),
             lengths: Vec::new(),
             paired,
         };
-        let spec = entry.benchmark.spec();
         for param in &spec.params {
             grid.add_axis(param, machine)?;
         }
@@ -94,7 +105,7 @@ impl<'a> Grid<'a> {
             Some(given) => given.clone(),
             None => {
                 let origin = format!("the default {} of {}", param.name, spec.name);
-                Setting::new(origin, vec![param.default_on(machine)])
+                Setting::new(origin, vec![param.default_on(machine, self.launched)])
             }
         };
         let reader = choice::Reader {
@@ -144,12 +155,7 @@ impl<'a> Grid<'a> {
         self.axes.iter().find(|axis| axis.name == size.name)
     }
 
-    fn cross(
-        &self,
-        machine: &Machine,
-        each_node: bool,
-        warnings: &mut Vec<String>,
-    ) -> anyhow::Result<Group> {
+    fn cross(&self, machine: &Machine, warnings: &mut Vec<String>) -> anyhow::Result<Group> {
         let sizes = self.size_axis().map(|axis| &axis.setting);
         if let Some(sizes) = sizes {
             warnings.extend(
@@ -167,7 +173,7 @@ impl<'a> Grid<'a> {
                 let choice = &axis.choices[point[axis.dimension]];
                 draft.set(&axis.name, choice, &axis.setting.origin);
             }
-            let mut planned = draft.finish(each_node, warnings)?;
+            let mut planned = draft.finish(self.launched, warnings)?;
             planned.together.clone_from(&self.paired);
             cases.push(planned);
         }

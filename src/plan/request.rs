@@ -14,6 +14,8 @@ use crate::model::{ChartRequest, Expectation, Program, Scope};
 pub const THREADS: &str = "threads";
 pub const RANKS: &str = "ranks";
 pub const TOGETHER: &str = "together";
+const EACH_NODE: &str = "each_node";
+const SKIP_IF_ALONE: &str = "skip_if_alone";
 /// The fewest that have a median and a spread.
 const DEFAULT_REPEATS: usize = 3;
 
@@ -73,6 +75,10 @@ pub struct Entry {
     pub settings: IndexMap<String, Setting>,
     pub together: Option<Setting>,
     pub sampling: Sampling,
+    /// As [`Request::each_node`], for this entry alone.
+    pub each_node: bool,
+    /// Whether it is left out of a job that has only one rank.
+    pub skip_if_alone: bool,
 }
 
 impl Entry {
@@ -82,6 +88,8 @@ impl Entry {
             settings: IndexMap::new(),
             together: None,
             sampling: Sampling::default(),
+            each_node: false,
+            skip_if_alone: false,
         }
     }
 
@@ -95,7 +103,11 @@ impl Entry {
     }
 
     fn keys(&self) -> impl Iterator<Item = &str> {
-        self.axes().chain(Sampling::KEYS).chain([TOGETHER])
+        let of_ranks = [EACH_NODE, SKIP_IF_ALONE];
+        self.axes()
+            .chain(Sampling::KEYS)
+            .chain([TOGETHER])
+            .chain(of_ranks)
     }
 
     /// Returns whether this benchmark has `key`.
@@ -106,6 +118,10 @@ impl Entry {
             self.together = Some(setting.clone());
         } else if self.axes().contains(&key) {
             self.settings.insert(key.to_owned(), setting.clone());
+        } else if key == EACH_NODE {
+            self.each_node = amount::flag(setting.single()?)?;
+        } else if key == SKIP_IF_ALONE {
+            self.skip_if_alone = amount::flag(setting.single()?)?;
         } else {
             return Ok(false);
         }

@@ -36,7 +36,13 @@ impl<'a> Sizing<'a> {
         let (min, _) = kind.bounds()?;
         let (nearest_legal, _) = kind.legal_around(round);
         let is_legal = round >= min && nearest_legal == round;
-        Some(if is_legal { round } else { largest })
+        // Where memory grows in steps, the top of a step is already stable, and shares out evenly.
+        let saves_memory = self.bytes_at(round) < self.bytes_at(largest);
+        Some(if is_legal && saves_memory {
+            round
+        } else {
+            largest
+        })
     }
 
     /// Whether some legal size needs more than `bytes`.

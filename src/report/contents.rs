@@ -23,7 +23,7 @@ use crate::analysis::roofline::Roofline;
 use crate::analysis::runs::{self, Labelled};
 use crate::analysis::scaling::Study;
 use crate::analysis::sweep::{NODE, RUN, Sweep};
-use crate::interop::top500;
+use crate::interop::{hpcg_summary, top500};
 use crate::model::Run;
 
 /// Of many hosts, only this many results of one benchmark are listed one by one.
@@ -41,6 +41,8 @@ pub struct Report {
     /// Why each chart that a config asked for could not be drawn.
     undrawn: Vec<String>,
     pub(super) trace: Option<String>,
+    /// In the layout of HPCG's own, for each such case.
+    pub(super) hpcg_summaries: Vec<String>,
 }
 
 impl Report {
@@ -53,6 +55,7 @@ impl Report {
         let is_history =
             runs.len() > 1 && runs::sole_system(&labelled).is_some() && !has_rival_programs;
         let title = title(&labelled);
+        let records = runs.iter().flat_map(|run| &run.records);
         let mut report = Self {
             summary: vec![Block::Heading(title.clone())],
             title,
@@ -62,6 +65,7 @@ impl Report {
             ranking_csv: ranking_csv::render(&entrants, &contests, &copies),
             undrawn: Vec::new(),
             trace: chrome_trace::render(runs),
+            hpcg_summaries: records.filter_map(hpcg_summary::write).collect(),
         };
 
         report.add_to_both(findings::wrong_answers(&labelled));

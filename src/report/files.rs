@@ -10,6 +10,7 @@ use super::document::{Block, Table};
 use super::drawing::{self, Chart};
 use super::file_names::{CHARTS, HTML, MARKDOWN, RANKING, RESULTS, TABLES, TRACE, stem};
 use super::{html, latex, markdown};
+use crate::interop::hpcg_summary;
 use crate::store::{create_folder, holds_run, write_file};
 
 /// The global pool would start a thread for every CPU of a large node.
@@ -64,6 +65,7 @@ impl Report {
             return Ok(());
         }
         let mut paths = documents(folder);
+        paths.extend(self.hpcg_files(folder).map(|(path, _)| path));
         for (name, _) in self.named_tables() {
             paths.push(table_path(folder, name));
         }
@@ -94,11 +96,20 @@ impl Report {
         if let Some(trace) = &self.trace {
             write_file(&folder.join(TRACE), trace)?;
         }
+        for (path, summary) in self.hpcg_files(folder) {
+            write_file(&path, summary)?;
+        }
         for (name, table) in self.named_tables() {
             write_file(&table_path(folder, name), latex::render(table))?;
         }
         self.write_charts(&svgs, folder)?;
         Ok(folder.join(HTML))
+    }
+
+    fn hpcg_files(&self, folder: &Path) -> impl Iterator<Item = (PathBuf, &String)> {
+        let name = |number| format!("{}{number}.txt", hpcg_summary::FILE_PREFIX);
+        let paths = (1..).map(move |number: usize| folder.join(name(number)));
+        paths.zip(&self.hpcg_summaries)
     }
 
     /// `svgs` holds each chart's, in order.

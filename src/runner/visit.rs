@@ -8,6 +8,7 @@ use anyhow::{Context as _, anyhow};
 use crossbeam_utils::atomic::AtomicCell;
 use serde::{Deserialize, Serialize};
 
+use super::joint_verdict;
 use super::notes::Watch;
 use super::peaks::Peaks;
 use super::sampling::Sampler;
@@ -220,7 +221,10 @@ impl<'a> Runner<'a> {
         let timed = sample.get(HEADLINE);
         let enough_for_power =
             SHORTEST_FOR_POWER.max(TIMED_SHARE_FOR_POWER * began.elapsed().as_secs_f64());
-        let verification = workload.verify();
+        let mut verification = workload.verify();
+        if let Some(ranks) = sampler.ranks {
+            verification = joint_verdict::agree(verification, ranks, &self.machine.ranks);
+        }
         let description = workload.describe();
         let executions = sampler.executions();
 

@@ -10,6 +10,7 @@ mod lcg;
 pub mod mpi;
 mod node;
 pub mod npb;
+pub mod process_grid;
 pub mod program;
 mod synthetic;
 mod threads;

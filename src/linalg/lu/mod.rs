@@ -20,7 +20,7 @@ mod substitution;
 #[cfg(test)]
 mod tests;
 
-pub use distributed::DistributedSystem;
+pub use distributed::{DistributedSystem, cost};
 pub use mixed::MixedSystem;
 pub use shape::{Shape, fit_block_size, usual_block_size};
 pub use simulation::{Replay, simulate};

@@ -13,7 +13,7 @@ use super::leaf::{self, LEAF_WIDTH};
 use super::shared_leaf::{Rounds, SharedLeaf};
 use super::stage::{Elimination, Stage};
 use crate::linalg::kernel::Kernel;
-use crate::linalg::{SharedView, Strips, View, ViewMut, padded_stride, pieces, transpose};
+use crate::linalg::{SharedView, Strips, View, ViewMut, pieces, transpose};
 use crate::parallel::{Member, SharedSlice};
 use crate::simd::{Element, per_line};
 
@@ -21,30 +21,6 @@ use crate::simd::{Element, per_line};
 const CACHED_VALUES: usize = 3072;
 /// Such a piece is whole strips of the widest kernel, which span this many cache lines.
 const LINES_IN_A_STRIP: usize = 4;
-
-/// Factors `home` on this thread, and applies the same swaps and eliminations to `rhs`.
-/// `buffer` needs room for the panel transposed, with a [`padded_stride`].
-pub fn factor_alone<E: Element>(
-    kernel: &dyn Kernel<E>,
-    home: ViewMut<E>,
-    buffer: &mut [E],
-    rhs: &mut [E],
-    pivots: &mut [usize],
-) {
-    let height = home.rows();
-    let width = home.cols();
-    let panel = Panel {
-        kernel,
-        home: home.into_shared(),
-        buffer: ViewMut::new(buffer, width, height, padded_stride::<E>(height)).into_shared(),
-        rhs: ViewMut::of_row(rhs).into_shared(),
-        pivots: SharedSlice::new(pivots),
-        first_pivot: 0,
-        meeting: None,
-    };
-    // SAFETY: the borrows are exclusive, and the stages run in order.
-    unsafe { panel.run(0..Stage::count(width), 0..height) };
-}
 
 /// One step's panel. Rows and pivots count from its top.
 pub struct Panel<'a, E: Element> {
@@ -191,7 +167,7 @@ impl<E: Element> Panel<'_, E> {
     }
 }
 
-fn cached_pieces<E>(
+pub fn cached_pieces<E>(
     rows: Range<usize>,
     values_per_row: usize,
 ) -> impl Iterator<Item = Range<usize>> {
@@ -218,7 +194,7 @@ fn repeat_swaps<E: Element>(mut panel: ViewMut<E>, columns: Range<usize>, pivots
 }
 
 /// Computes the block of U that the elimination after the first `done` columns needs.
-fn solve_upper<E: Element>(kernel: &dyn Kernel<E>, panel: ViewMut<E>, done: usize) {
+pub fn solve_upper<E: Element>(kernel: &dyn Kernel<E>, panel: ViewMut<E>, done: usize) {
     let Elimination { source, target } = Elimination::after(done, panel.rows());
     let (finished, mut rest) = panel.split_rows(done);
     let lower = finished.as_view().part(source.clone(), source.clone());
@@ -248,7 +224,7 @@ fn solve_rhs<E: Element>(panel: View<E>, pivots: &[usize], rhs: &mut [E]) {
 
 /// `x = L^-1 x`, where the rows of `columns` are the columns of a unit lower triangle.
 #[inline(always)]
-fn forward_substitute<E: Element>(columns: View<E>, x: &mut [E]) {
+pub fn forward_substitute<E: Element>(columns: View<E>, x: &mut [E]) {
     for done in 0..x.len() {
         let solved = x[done];
         let column = &columns.row(done)[..x.len()];

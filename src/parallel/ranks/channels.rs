@@ -3,6 +3,7 @@
 //! It is as strict as any MPI may be: a send finishes only when it has been received, and a
 //! collective call only when all have made it. Ends of unequal length and deadlocks panic.
 
+use std::any::Any;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -17,7 +18,10 @@ const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Runs `job` on `size` ranks at once, and returns their results in order of rank.
 pub fn on_ranks<R: Send>(size: usize, job: impl Fn(&dyn Ranks) -> R + Sync) -> Vec<R> {
-    let network = Arc::new(Network::default());
+    let network = Arc::new(Network {
+        state: Mutex::default(),
+        changed: (0..size).map(|_| Condvar::new()).collect(),
+    });
     let be_rank = |rank| {
         let world = Channels {
             network: Arc::clone(&network),
@@ -37,10 +41,10 @@ pub fn on_ranks<R: Send>(size: usize, job: impl Fn(&dyn Ranks) -> R + Sync) -> V
     })
 }
 
-#[derive(Default)]
 struct Network {
     state: Mutex<State>,
-    changed: Condvar,
+    /// For each rank of the world.
+    changed: Vec<Condvar>,
 }
 
 #[derive(Default)]
@@ -51,6 +55,8 @@ struct State {
     receives_started: HashMap<Channel, usize>,
     /// By the sender's and the receiver's ranks in the world.
     sent_bytes: HashMap<(usize, usize), u64>,
+    /// By the sender's rank in the world. As with the bytes, sums and gathers are left out.
+    sent_messages: HashMap<usize, usize>,
     groups_made: usize,
     /// Set when a rank panics, so that the others stop waiting for it.
     broken: bool,
@@ -84,7 +90,25 @@ fn next_address(started: &mut HashMap<Channel, usize>, channel: Channel) -> Addr
 /// What one end of a message is waiting for.
 enum Pending<'a> {
     Collection(Vec<Address>),
-    Delivery(Address, &'a mut [u8]),
+    Delivery {
+        address: Address,
+        place: &'a mut [u8],
+        /// Where a relay sends it next.
+        onward: Option<Channel>,
+    },
+}
+
+impl State {
+    fn post(&mut self, channel: Channel, bytes: &[u8]) -> Address {
+        if channel.purpose != Purpose::Gather {
+            let pair = (channel.from, channel.to);
+            *self.sent_bytes.entry(pair).or_default() += bytes.len() as u64;
+            *self.sent_messages.entry(channel.from).or_default() += 1;
+        }
+        let address = next_address(&mut self.sends_started, channel);
+        self.letters.insert(address, bytes.to_vec());
+        address
+    }
 }
 
 impl Network {
@@ -93,10 +117,8 @@ impl Network {
     }
 
     fn post(&self, channel: Channel, bytes: &[u8]) -> Address {
-        let mut state = self.lock();
-        let address = next_address(&mut state.sends_started, channel);
-        state.letters.insert(address, bytes.to_vec());
-        self.changed.notify_all();
+        let address = self.lock().post(channel, bytes);
+        self.changed[channel.to].notify_all();
         address
     }
 
@@ -107,7 +129,12 @@ impl Network {
     /// Removes from `pending` whatever can finish now.
     fn advance(&self, state: &mut State, pending: &mut Vec<Pending>) {
         pending.retain_mut(|pending| {
-            let Pending::Delivery(address, place) = pending else {
+            let Pending::Delivery {
+                address,
+                place,
+                onward,
+            } = pending
+            else {
                 return true;
             };
             let Some(letter) = state.letters.remove(address) else {
@@ -115,24 +142,29 @@ impl Network {
             };
             assert_eq!(letter.len(), place.len(), "lengths differ on {address:?}");
             place.copy_from_slice(&letter);
-            self.changed.notify_all();
-            false
+            self.changed[address.0.from].notify_all();
+            let Some(onward) = *onward else {
+                return false;
+            };
+            *pending = Pending::Collection(vec![state.post(onward, &letter)]);
+            self.changed[onward.to].notify_all();
+            true
         });
         // After the deliveries, since a rank may have sent to itself.
         pending.retain(|pending| match pending {
             Pending::Collection(sent) => sent.iter().any(|sent| state.letters.contains_key(sent)),
-            Pending::Delivery(..) => true,
+            Pending::Delivery { .. } => true,
         });
     }
 
-    fn wait_for<T>(&self, mut attempt: impl FnMut(&mut State) -> Option<T>) -> T {
+    fn wait_for<T>(&self, rank: usize, mut attempt: impl FnMut(&mut State) -> Option<T>) -> T {
         let mut state = self.lock();
         loop {
             if let Some(result) = attempt(&mut state) {
                 return result;
             }
             assert!(!state.broken, "another rank panicked");
-            let woken = self.changed.wait_timeout(state, PATIENCE);
+            let woken = self.changed[rank].wait_timeout(state, PATIENCE);
             let (guard, wait) = woken.unwrap_or_else(PoisonError::into_inner);
             assert!(!wait.timed_out(), "the ranks are deadlocked");
             state = guard;
@@ -149,11 +181,19 @@ struct Channels {
     group: usize,
 }
 
+/// How many messages a rank that [`on_ranks`] started has sent since the last call.
+pub fn take_sent_messages(ranks: &dyn Ranks) -> usize {
+    let own: &Channels = (ranks as &dyn Any).downcast_ref().unwrap();
+    let mut state = own.network.lock();
+    let count = state.sent_messages.remove(&own.members[own.rank]);
+    count.unwrap_or(0)
+}
+
 impl Drop for Channels {
     fn drop(&mut self) {
         if std::thread::panicking() {
             self.network.lock().broken = true;
-            self.network.changed.notify_all();
+            self.network.changed.iter().for_each(Condvar::notify_all);
         }
     }
 }
@@ -170,14 +210,22 @@ impl Channels {
 
     fn start_send(&self, purpose: Purpose, to: usize, bytes: &[u8]) -> Address {
         let channel = self.channel(purpose, self.rank, to);
-        let pair = (channel.from, channel.to);
-        *self.network.lock().sent_bytes.entry(pair).or_default() += bytes.len() as u64;
         self.network.post(channel, bytes)
     }
 
-    fn start_receive<'a>(&self, purpose: Purpose, from: usize, place: &'a mut [u8]) -> Pending<'a> {
+    fn start_receive<'a>(
+        &self,
+        purpose: Purpose,
+        from: usize,
+        place: &'a mut [u8],
+        onward: Option<Channel>,
+    ) -> Pending<'a> {
         let channel = self.channel(purpose, from, self.rank);
-        Pending::Delivery(self.network.expect_letter(channel), place)
+        Pending::Delivery {
+            address: self.network.expect_letter(channel),
+            place,
+            onward,
+        }
     }
 
     fn start<'a>(&self, message: Message<'a>) -> Pending<'a> {
@@ -185,14 +233,20 @@ impl Channels {
             Message::Send { to, bytes } => {
                 Pending::Collection(vec![self.start_send(Purpose::Plain, to, bytes)])
             }
-            Message::Receive { from, bytes } => self.start_receive(Purpose::Plain, from, bytes),
+            Message::Receive { from, bytes } => {
+                self.start_receive(Purpose::Plain, from, bytes, None)
+            }
+            Message::Relay { from, to, bytes } => {
+                let onward = self.channel(Purpose::Plain, self.rank, to);
+                self.start_receive(Purpose::Plain, from, bytes, Some(onward))
+            }
             Message::Broadcast { root, bytes } if root == self.rank => {
                 let others = (0..self.size()).filter(|&to| to != root);
                 let sent = others.map(|to| self.start_send(Purpose::Broadcast, to, bytes));
                 Pending::Collection(sent.collect())
             }
             Message::Broadcast { root, bytes } => {
-                self.start_receive(Purpose::Broadcast, root, bytes)
+                self.start_receive(Purpose::Broadcast, root, bytes, None)
             }
         }
     }
@@ -251,8 +305,9 @@ impl Ranks for Channels {
             pending.len()
         };
         work(&|| unfinished(&mut self.network.lock()));
-        self.network
-            .wait_for(|state| (unfinished(state) == 0).then_some(()));
+        self.network.wait_for(self.members[self.rank], |state| {
+            (unfinished(state) == 0).then_some(())
+        });
     }
 
     fn sum(&self, values: &mut [f64]) {
@@ -274,7 +329,7 @@ impl Ranks for Channels {
             let address = self.network.expect_letter(channel);
             let letter = self
                 .network
-                .wait_for(|state| state.letters.remove(&address));
+                .wait_for(channel.to, |state| state.letters.remove(&address));
             all.push(letter);
         }
         if audience == Audience::FirstRank && self.rank > 0 {

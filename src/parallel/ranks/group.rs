@@ -14,9 +14,24 @@ use serde::de::DeserializeOwned;
     expect(dead_code, reason = "without MPI, nothing carries a message")
 )]
 pub enum Message<'a> {
-    Send { to: usize, bytes: &'a [u8] },
-    Receive { from: usize, bytes: &'a mut [u8] },
-    Broadcast { root: usize, bytes: &'a mut [u8] },
+    Send {
+        to: usize,
+        bytes: &'a [u8],
+    },
+    Receive {
+        from: usize,
+        bytes: &'a mut [u8],
+    },
+    Broadcast {
+        root: usize,
+        bytes: &'a mut [u8],
+    },
+    /// Received, and then sent on. That send counts as started only when the bytes are here.
+    Relay {
+        from: usize,
+        to: usize,
+        bytes: &'a mut [u8],
+    },
 }
 
 impl<'a> Message<'a> {
@@ -33,6 +48,11 @@ impl<'a> Message<'a> {
     pub fn broadcast<T: Pod>(root: usize, values: &'a mut [T]) -> Self {
         let bytes = cast_slice_mut(values);
         Self::Broadcast { root, bytes }
+    }
+
+    pub fn relay<T: Pod>(from: usize, to: usize, values: &'a mut [T]) -> Self {
+        let bytes = cast_slice_mut(values);
+        Self::Relay { from, to, bytes }
     }
 }
 
@@ -99,16 +119,82 @@ pub trait Ranks: Any + Sync {
 }
 
 impl dyn Ranks {
+    /// The rank that is `distance` places further round the ring of all ranks.
+    pub fn after(&self, distance: usize) -> usize {
+        (self.rank() + distance) % self.size()
+    }
+
+    /// The rank that is `distance` places back, which may be up to a whole turn.
+    pub fn before(&self, distance: usize) -> usize {
+        self.after(self.size() - distance)
+    }
+
+    /// 1, 2, 4 and so on: the distances of the rounds in which news can reach every rank.
+    pub fn doubling_distances(&self) -> impl Iterator<Item = usize> + use<> {
+        let rounds = self.size().next_power_of_two().ilog2();
+        (0..rounds).map(|round| 1 << round)
+    }
+
+    /// Sends to the rank `distance` after this one, while it receives from the one as far before.
+    pub fn shift<T: Pod>(&self, distance: usize, outgoing: &[T], incoming: &mut [T]) {
+        self.exchange(self.shift_messages(distance, outgoing, incoming));
+    }
+
+    /// The same, for [`Ranks::overlap`]. Nothing is sent for an empty slice.
+    pub fn shift_messages<'a, T: Pod>(
+        &self,
+        distance: usize,
+        outgoing: &'a [T],
+        incoming: &'a mut [T],
+    ) -> Vec<Message<'a>> {
+        let mut messages = Vec::new();
+        if !incoming.is_empty() {
+            messages.push(Message::receive(self.before(distance), incoming));
+        }
+        if !outgoing.is_empty() {
+            messages.push(Message::send(self.after(distance), outgoing));
+        }
+        messages
+    }
+
+    /// A broadcast that goes round the ring in pieces of `piece_len`, one close behind another. No
+    /// rank sends more than one copy, and the rank after the root is served first.
+    pub fn ring_messages<'a, T: Pod>(
+        &self,
+        root: usize,
+        values: &'a mut [T],
+        piece_len: usize,
+    ) -> Vec<Message<'a>> {
+        let from = self.before(1);
+        let to = self.after(1);
+        let message = |piece: &'a mut [T]| match (self.rank() == root, to == root) {
+            (true, true) => None,
+            (true, false) => Some(Message::send(to, piece)),
+            (false, false) => Some(Message::relay(from, to, piece)),
+            (false, true) => Some(Message::receive(from, piece)),
+        };
+        values.chunks_mut(piece_len).filter_map(message).collect()
+    }
+
+    pub fn sum_of(&self, own: f64) -> f64 {
+        let mut values = [own];
+        self.sum(&mut values);
+        values[0]
+    }
+
+    /// Infinite if any rank gives a NaN, which MPI's own maximum may drop.
+    pub fn max_of(&self, own: f64) -> f64 {
+        let mut values = [if own.is_nan() { f64::INFINITY } else { own }];
+        self.max(&mut values);
+        values[0]
+    }
+
     pub fn broadcast<T: Pod>(&self, root: usize, values: &mut [T]) {
         self.exchange(vec![Message::broadcast(root, values)]);
     }
 
     /// Cuts both slices into one equal share for each rank. Share `j` of rank `i`'s `outgoing`
     /// becomes share `i` of rank `j`'s `incoming`.
-    #[cfg_attr(
-        not(test),
-        expect(dead_code, reason = "no benchmark transposes across ranks yet")
-    )]
     pub fn all_to_all<T: Pod>(&self, outgoing: &[T], incoming: &mut [T]) {
         assert_eq!(outgoing.len(), incoming.len());
         assert!(outgoing.len().is_multiple_of(self.size()));
@@ -122,7 +208,7 @@ impl dyn Ranks {
         }
         // Each rank begins with its next neighbour, so that no rank is everyone's first target.
         for distance in 1..=self.size() {
-            let to = (self.rank() + distance) % self.size();
+            let to = self.after(distance);
             messages.push(Message::send(to, &outgoing[to * share..][..share]));
         }
         self.exchange(messages);

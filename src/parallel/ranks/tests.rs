@@ -12,45 +12,40 @@ fn values_of(rank: usize, len: usize) -> Vec<u64> {
     (0..len).map(|index| (rank + 100 * index) as u64).collect()
 }
 
-fn next(ranks: &dyn Ranks) -> usize {
-    (ranks.rank() + 1) % ranks.size()
-}
-
-fn previous(ranks: &dyn Ranks) -> usize {
-    (ranks.rank() + ranks.size() - 1) % ranks.size()
-}
-
 fn messages_go_round_a_ring_in_order(ranks: &dyn Ranks) {
     let long = values_of(ranks.rank(), LONG);
     let short = [ranks.rank() as f32];
     let mut long_received = vec![0_u64; LONG];
     let mut short_received = [-1.0_f32];
     ranks.exchange(vec![
-        Message::send(next(ranks), &long),
-        Message::send::<u8>(next(ranks), &[]),
-        Message::send(next(ranks), &short),
-        Message::receive(previous(ranks), &mut long_received),
-        Message::receive::<u8>(previous(ranks), &mut []),
-        Message::receive(previous(ranks), &mut short_received),
+        Message::send(ranks.after(1), &long),
+        Message::send::<u8>(ranks.after(1), &[]),
+        Message::send(ranks.after(1), &short),
+        Message::receive(ranks.before(1), &mut long_received),
+        Message::receive::<u8>(ranks.before(1), &mut []),
+        Message::receive(ranks.before(1), &mut short_received),
     ]);
-    assert_eq!(long_received, values_of(previous(ranks), LONG));
-    assert_eq!(short_received, [previous(ranks) as f32]);
+    assert_eq!(long_received, values_of(ranks.before(1), LONG));
+    assert_eq!(short_received, [ranks.before(1) as f32]);
 }
 
 fn work_runs_while_a_message_is_awaited(ranks: &dyn Ranks) {
     let mut received = [usize::MAX];
-    let awaited = vec![Message::receive(previous(ranks), &mut received)];
+    let awaited = vec![Message::receive(ranks.before(1), &mut received)];
     ranks.overlap(awaited, &mut |poll| {
         assert_eq!(poll(), 1, "nobody sends before the barrier");
         ranks.barrier();
         let own = [ranks.rank()];
-        ranks.overlap(vec![Message::send(next(ranks), &own)], &mut |poll_send| {
-            while poll() + poll_send() > 0 {
-                std::thread::yield_now();
-            }
-        });
+        ranks.overlap(
+            vec![Message::send(ranks.after(1), &own)],
+            &mut |poll_send| {
+                while poll() + poll_send() > 0 {
+                    std::thread::yield_now();
+                }
+            },
+        );
     });
-    assert_eq!(received, [previous(ranks)]);
+    assert_eq!(received, [ranks.before(1)]);
 }
 
 fn any_rank_can_broadcast(ranks: &dyn Ranks) {
@@ -58,6 +53,19 @@ fn any_rank_can_broadcast(ranks: &dyn Ranks) {
         let mut values = values_of(ranks.rank(), LONG);
         ranks.broadcast(root, &mut values);
         assert_eq!(values, values_of(root, LONG));
+    }
+}
+
+fn a_ring_carries_one_copy_from_any_rank(ranks: &dyn Ranks) {
+    for root in 0..ranks.size() {
+        ranks.start_together();
+        let mut values = values_of(ranks.rank(), 3 * LONG + 1);
+        ranks.exchange(ranks.ring_messages(root, &mut values, LONG));
+        assert_eq!(values, values_of(root, 3 * LONG + 1));
+
+        let copies = usize::from(ranks.after(1) != root);
+        let sent: u64 = ranks.take_sent_bytes().iter().sum();
+        assert_eq!(sent as usize, copies * size_of_val(&values[..]));
     }
 }
 
@@ -79,6 +87,8 @@ fn sums_and_maxima_cover_every_rank(ranks: &dyn Ranks) {
     let mut maxima = [own, -own];
     ranks.max(&mut maxima);
     assert_eq!(maxima, [size, -1.0]);
+    let nan_on_the_first = if ranks.rank() == 0 { f64::NAN } else { own };
+    assert_eq!(ranks.max_of(nan_on_the_first), f64::INFINITY);
 }
 
 fn values_of_unequal_length_are_gathered(ranks: &dyn Ranks) {
@@ -118,6 +128,7 @@ fn conform(ranks: &dyn Ranks) {
     messages_go_round_a_ring_in_order(ranks);
     work_runs_while_a_message_is_awaited(ranks);
     any_rank_can_broadcast(ranks);
+    a_ring_carries_one_copy_from_any_rank(ranks);
     all_to_all_transposes(ranks);
     sums_and_maxima_cover_every_rank(ranks);
     values_of_unequal_length_are_gathered(ranks);

@@ -159,8 +159,9 @@ impl Job<'_> {
 
     fn give_up(self, cause: &str) -> ! {
         let rank = self.world.rank();
+        let (host, _) = machine::host_and_cores();
         (self.complain)(&format!(
-            "error: rank {rank}: {cause}; finished cases are kept, and --resume continues"
+            "error: rank {rank} on {host}: {cause}; finished cases are kept, and --resume continues"
         ));
         self.world.abort()
     }

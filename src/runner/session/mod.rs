@@ -5,12 +5,12 @@ mod burn_in;
 use std::collections::HashSet;
 use std::sync::{Mutex, MutexGuard};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 
 use super::cluster::Cluster;
 use super::rounds;
 use super::visit::{EXECUTIONS, Observer, Runner, Visit};
-use crate::model::{PlannedCase, Record, samples};
+use crate::model::{PlannedCase, Record, Verdict, samples};
 use crate::store::Journal;
 
 const REMEDY: &str = "the run cannot go on until that is put right; then use --resume";
@@ -80,9 +80,17 @@ impl Session<'_> {
             };
             for sample in self.cluster.run(&mut self.runner, &visit, &listener) {
                 let rank = sample.rank;
+                let is_wrong = sample.verdict == Verdict::Failed;
                 if !finished.contains(&rank) && self.keep(planned, sample).context(REMEDY)? {
                     finished.insert(rank);
                 }
+                // Every later case would use the same faulty node or link, and a cluster's time is dear.
+                ensure!(
+                    !(is_wrong && planned.case.ranks > 1 && !planned.external),
+                    "the job ends here, because {} gave a wrong answer; \
+                     finished cases are kept, and --resume runs any others",
+                    planned.case
+                );
             }
         }
         Ok(())

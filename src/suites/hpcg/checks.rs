@@ -4,7 +4,7 @@ use super::multigrid::{Level, Operator, precondition};
 use super::plain::PlainMatrix;
 use super::problem::DIAGONAL;
 use super::sliced::SlicedMatrix;
-use super::solver::{Preconditioner, Solver, Stop};
+use super::solver::{KernelSeconds, Preconditioner, Solver, Stop};
 use super::system::System;
 use crate::benchmark::{Verification, largest};
 use crate::parallel::{SharedValue, Team};
@@ -17,8 +17,8 @@ const SPECTRAL_STOP: Stop = Stop {
     most_iterations: 50,
     tolerance: 1e-12,
 };
-const MOST_UNPRECONDITIONED_ITERATIONS: usize = 12;
-const MOST_PRECONDITIONED_ITERATIONS: usize = 2;
+pub const MOST_UNPRECONDITIONED_ITERATIONS: usize = 12;
+pub const MOST_PRECONDITIONED_ITERATIONS: usize = 2;
 /// HPCG's bound on the norm of the matrix.
 const MATRIX_NORM: f64 = 2.0 * DIAGONAL;
 /// The two solvers add the same terms in different orders, so they differ only by rounding.
@@ -62,32 +62,35 @@ fn multiply<'a, O: Operator>(level: &'a Level<O>, which: usize, team: &Team) -> 
     &level.product
 }
 
-fn sum_over_rows(rows: usize, team: &Team, term: impl Fn(usize) -> f64 + Sync) -> f64 {
-    let sums = team.each(|member| member.share(rows).map(&term).sum::<f64>());
-    sums.iter().sum()
-}
-
 fn largest_over_rows(rows: usize, team: &Team, term: impl Fn(usize) -> f64 + Sync) -> f64 {
     largest(team.each(|member| largest(member.share(rows).map(&term))))
 }
 
 /// One system, and a solver of it with each operator.
-pub struct Twins {
-    pub system: System,
-    pub plain: Solver<PlainMatrix>,
-    pub tuned: Solver<SlicedMatrix>,
+pub struct Twins<'a> {
+    pub system: System<'a>,
+    pub plain: Solver<'a, PlainMatrix>,
+    pub tuned: Solver<'a, SlicedMatrix>,
 }
 
-impl Twins {
-    fn rows(&self) -> usize {
-        self.system.right_side.len()
+impl Twins<'_> {
+    /// Over the rows of every rank.
+    fn sum_over_rows(&self, team: &Team, term: impl Fn(usize) -> f64 + Sync) -> f64 {
+        let rows = self.system.right_side.len();
+        let sums = team.each(|member| member.share(rows).map(&term).sum::<f64>());
+        self.system.ranks.sum_of(sums.iter().sum())
     }
 
     /// With its diagonal exaggerated, the matrix has about ten distinct eigenvalues. Conjugate
     /// gradients must then converge in about ten steps, and at once when preconditioned.
     pub fn spectral_test(&self, team: &Team, so_far: Verification) -> Verification {
+        let has_first_rows = self.system.ranks.rank() == 0;
         self.scale_diagonal_and_right_side(team, |row| {
-            let multiple = if row < DISTINCT_ROWS { row + 2 } else { 1 };
+            let multiple = if has_first_rows && row < DISTINCT_ROWS {
+                row + 2
+            } else {
+                1
+            };
             multiple as f64 * EXAGGERATION
         });
         // HPCG solves twice, and takes the worse.
@@ -126,12 +129,12 @@ impl Twins {
     fn asymmetry(&self, map: Map, team: &Team) -> f64 {
         let form = |left: usize, right: usize| {
             let image = apply(&self.tuned, map, right, team);
-            sum_over_rows(self.rows(), team, |row| {
+            self.sum_over_rows(team, |row| {
                 random_element(left, row) * self.tuned.at_row(image, row)
             })
         };
         let squared_norm =
-            |which| sum_over_rows(self.rows(), team, |row| random_element(which, row).powi(2));
+            |which| self.sum_over_rows(team, |row| random_element(which, row).powi(2));
         let rounding = 2.0 * squared_norm(0) * MATRIX_NORM * squared_norm(1) * f64::EPSILON;
         (form(0, 1) - form(1, 0)).abs() / rounding
     }
@@ -175,9 +178,12 @@ impl Twins {
         plain.set_by_row(team, &plain.solution, |row| {
             tuned.at_row(&tuned.solution, row)
         });
-        let norm = team.each(|member| plain.find_residual(member))[0];
+        let norm =
+            team.each(|member| plain.find_residual(member, &mut KernelSeconds::default()))[0];
         let right_side = &self.system.right_side;
-        norm / sum_over_rows(self.rows(), team, |row| right_side[row].powi(2)).sqrt()
+        norm / self
+            .sum_over_rows(team, |row| right_side[row].powi(2))
+            .sqrt()
     }
 }
 

@@ -2,14 +2,18 @@
 //! coarser level.
 //!
 //! Every thread calls each method, and works on its own slots. A method that reads the slots of
-//! others begins with a barrier, which is also where ranks would exchange their halos.
+//! others begins with a barrier, after which the ranks exchange their ghosts.
 
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::border::Border;
 use super::pipeline::{Direction, Pipeline};
 use super::system::{SparseMatrix, System};
 use crate::parallel::{Member, SharedValue, SharedVector, Team};
+
+/// Most MPIs move a message only while they are being called.
+const BLOCKS_BETWEEN_POLLS: usize = 16;
 
 /// A matrix as one implementation stores it. It keeps each row in a slot of its own choosing, and
 /// its vectors are in the order of those slots.
@@ -39,8 +43,9 @@ pub trait Operator: Sized + Sync {
     }
 }
 
-pub struct Level<O> {
+pub struct Level<'a, O> {
     pub operator: O,
+    pub border: Border<'a>,
     /// What the preconditioner is applied to.
     pub residual: SharedVector,
     /// What it gives.
@@ -50,9 +55,9 @@ pub struct Level<O> {
     finer_slots: Vec<Option<u32>>,
 }
 
-impl<O: Operator> Level<O> {
+impl<'a, O: Operator> Level<'a, O> {
     /// Finest first.
-    pub fn hierarchy(system: &System, team: &Team) -> anyhow::Result<Vec<Self>> {
+    pub fn hierarchy(system: &System<'a>, team: &Team) -> anyhow::Result<Vec<Self>> {
         let mut levels: Vec<Self> = Vec::new();
         for (depth, matrix) in system.matrices.iter().enumerate() {
             let operator = O::new(matrix, team)?;
@@ -65,6 +70,9 @@ impl<O: Operator> Level<O> {
                 correction: operator.new_vector()?,
                 product: operator.new_vector()?,
                 finer_slots,
+                border: Border::new(system.ranks, &system.halos[depth], |row| {
+                    operator.slot_of(row)
+                }),
                 operator,
             });
         }
@@ -102,12 +110,12 @@ impl<O: Operator> Level<O> {
         });
     }
 
-    /// The sum of `term` over all slots, which every member gets. It ends at a barrier.
+    /// The sum of `term` over all slots of all ranks, which every member gets. It ends at a barrier.
     #[inline]
     pub fn sum(&self, member: Member, term: impl Fn(usize) -> f64) -> f64 {
         let mut sum = 0.0;
         self.for_own_slots(member, |slot| sum += term(slot));
-        member.sum(sum)
+        self.border.sum(member, sum)
     }
 
     pub fn dot(&self, member: Member, left: &[SharedValue], right: &[SharedValue]) -> f64 {
@@ -117,19 +125,35 @@ impl<O: Operator> Level<O> {
     /// Sets `self.product`. Nobody may change `x` before the next barrier.
     pub fn multiply(&self, member: Member, x: &[SharedValue]) {
         member.barrier();
-        for block in self.operator.pipeline().own_blocks(member) {
-            self.operator.multiply(block, x, &self.product);
-        }
+        self.border.exchange(member, x, &mut |poll| {
+            for (count, block) in self.operator.pipeline().own_blocks(member).enumerate() {
+                self.operator.multiply(block, x, &self.product);
+                if count % BLOCKS_BETWEEN_POLLS == 0 {
+                    poll();
+                }
+            }
+        });
+        self.border.add_terms(member, 1.0, &self.product);
     }
 
+    /// As in the reference code, both directions use the ghosts from before the first. Its very
+    /// first row may need them, so no work can hide this exchange.
     fn smooth(&self, member: Member) {
+        let Self {
+            operator,
+            border,
+            residual,
+            correction,
+            ..
+        } = self;
         member.barrier();
-        self.operator
-            .pipeline()
-            .symmetric_sweep(member, |block, direction| {
-                self.operator
-                    .relax(block, direction, &self.residual, &self.correction);
+        border.exchange(member, correction, &mut |_| ());
+        for direction in [Direction::Forward, Direction::Backward] {
+            let relax = |block| operator.relax(block, direction, residual, correction);
+            border.during_sweep(member, residual, || {
+                operator.pipeline().sweep(member, direction, relax);
             });
+        }
     }
 
     fn restrict_from(&self, finer: &Self, member: Member) {

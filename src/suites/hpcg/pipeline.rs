@@ -133,25 +133,22 @@ impl Pipeline {
         blocks.iter().map(|block| block.rows.clone())
     }
 
-    /// Calls `relax` on this member's blocks going forward and then going backward, and ends at a
-    /// barrier.
-    pub fn symmetric_sweep(&self, member: Member, relax: impl Fn(Range<usize>, Direction)) {
+    /// Calls `relax` on this member's blocks, and ends at a barrier. The directions must alternate.
+    pub fn sweep(&self, member: Member, direction: Direction, relax: impl Fn(Range<usize>)) {
         let own = &self.stages[member.index];
-        for direction in [Direction::Forward, Direction::Backward] {
-            let way = direction as usize;
-            for step in 0..own.blocks.len() {
-                let block = &own.blocks[direction.nth(step, 0..own.blocks.len())];
-                for wait in &block.waits[way] {
-                    let finished = &self.stages[wait.thread].finished[way];
-                    member.wait_until(|| finished.load(Ordering::Acquire) >= wait.blocks);
-                }
-                relax(block.rows.clone(), direction);
-                own.finished[way].store(step + 1, Ordering::Release);
+        let way = direction as usize;
+        for step in 0..own.blocks.len() {
+            let block = &own.blocks[direction.nth(step, 0..own.blocks.len())];
+            for wait in &block.waits[way] {
+                let finished = &self.stages[wait.thread].finished[way];
+                member.wait_until(|| finished.load(Ordering::Acquire) >= wait.blocks);
             }
-            member.barrier();
-            // Nobody reads it again until after the other direction's barrier.
-            own.finished[way].store(0, Ordering::Relaxed);
+            relax(block.rows.clone());
+            own.finished[way].store(step + 1, Ordering::Release);
         }
+        member.barrier();
+        // Nobody reads it again until after the other direction's barrier.
+        own.finished[way].store(0, Ordering::Relaxed);
     }
 }
 

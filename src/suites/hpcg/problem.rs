@@ -1,16 +1,16 @@
-//! HPCG's problem and its operation count. This is the only file that knows the stencil.
+//! HPCG's problem and its operation count. Only this file and `partition.rs` know the stencil.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use itertools::iproduct;
 
-use super::system::{NewRow, Row, SparseMatrix, System};
-use crate::parallel::Team;
+use super::system::{Halo, NewRow, Row, SparseMatrix, System};
+use crate::parallel::{Solo, Team};
 
 pub const LEVELS: usize = 4;
 pub const DIAGONAL: f64 = 26.0;
-const OFF_DIAGONAL: f64 = -1.0;
+pub const OFF_DIAGONAL: f64 = -1.0;
 /// Of a point inside the grid.
 pub const NEIGHBOURS: usize = 26;
 
@@ -20,6 +20,14 @@ pub struct Grid {
     pub nx: usize,
     pub ny: usize,
     pub nz: usize,
+}
+
+/// HPCG's count of flops, under the names of its four kernels.
+pub struct Flops {
+    pub ddot: f64,
+    pub waxpby: f64,
+    pub spmv: f64,
+    pub mg: f64,
 }
 
 /// The positions along an edge that are no more than one from `position`.
@@ -45,22 +53,32 @@ impl Grid {
         })
     }
 
-    fn row_at(self, [x, y, z]: [usize; 3]) -> usize {
+    pub fn row_at(self, [x, y, z]: [usize; 3]) -> usize {
         (z * self.ny + y) * self.nx + x
     }
 
-    fn position_of(self, row: usize) -> [usize; 3] {
+    pub fn position_of(self, row: usize) -> [usize; 3] {
         let line = row / self.nx;
         [row % self.nx, line % self.ny, line / self.ny]
     }
 
-    fn nonzeros(self) -> f64 {
+    pub fn nonzeros(self) -> f64 {
         let along_edges = self.edges().map(|edge| (3 * edge - 2) as f64);
         along_edges.iter().product()
     }
 
     /// HPCG's count for one set of `iterations`, with the product and norm that start it.
     pub fn flops(self, iterations: usize) -> f64 {
+        let Flops {
+            ddot,
+            waxpby,
+            spmv,
+            mg,
+        } = self.flops_by_kernel(iterations);
+        ddot + waxpby + spmv + mg
+    }
+
+    pub fn flops_by_kernel(self, iterations: usize) -> Flops {
         let iterations = iterations as f64;
         let product = |grid: Self| 2.0 * grid.nonzeros();
         let smoothing = |grid: Self| 4.0 * grid.nonzeros();
@@ -69,10 +87,13 @@ impl Grid {
         for grid in finer {
             preconditioner += 2.0 * smoothing(grid) + product(grid);
         }
-        let dot_products = (3.0 * iterations + 1.0) * 2.0 * self.points() as f64;
-        let vector_updates = dot_products;
-        let products = (iterations + 1.0) * product(self);
-        dot_products + vector_updates + products + iterations * preconditioner
+        let of_vectors = (3.0 * iterations + 1.0) * 2.0 * self.points() as f64;
+        Flops {
+            ddot: of_vectors,
+            waxpby: of_vectors,
+            spmv: (iterations + 1.0) * product(self),
+            mg: iterations * preconditioner,
+        }
     }
 
     /// The least that a set of `iterations` must move once it outgrows the caches, if each entry off
@@ -94,8 +115,8 @@ impl Grid {
         (iterations + 1.0) * pass(self) + iterations * preconditioner
     }
 
-    /// The system whose exact solution is all ones.
-    pub fn generate(self, team: &Team) -> anyhow::Result<System> {
+    /// The system of one rank alone, whose exact solution is all ones.
+    pub fn generate(self, team: &Team) -> anyhow::Result<System<'static>> {
         let mut matrices = Vec::new();
         for grid in self.levels() {
             let fill = |row, new_row: &mut NewRow| grid.fill_row(row, new_row);
@@ -105,6 +126,8 @@ impl Grid {
         let [finer @ .., _] = self.levels();
         let row_sum = |row| DIAGONAL + OFF_DIAGONAL * matrices[0].row(row).values.len() as f64;
         Ok(System {
+            ranks: &Solo,
+            halos: vec![Halo::default(); LEVELS],
             injections: finer.map(Self::injection).into(),
             right_side: (0..self.points()).map(row_sum).collect(),
             matrices,
@@ -135,7 +158,7 @@ impl Grid {
             .collect()
     }
 
-    /// How many rows of a system's matrices, injections and right side are not HPCG's.
+    /// How many rows of a system's matrices and injections are not HPCG's.
     ///
     /// It works back from each stored column to a position, so that it does not repeat the generator.
     pub fn wrong_rows(self, system: &System, team: &Team) -> usize {
@@ -154,38 +177,36 @@ impl Grid {
                 });
             }
         }
-        wrong += count_failures(self.points(), team, |row| {
-            system.right_side[row] == (NEIGHBOURS - self.neighbours_of(row)) as f64
-        });
         wrong
     }
 
-    fn neighbours_of(self, row: usize) -> usize {
+    pub fn neighbours_of(self, row: usize) -> usize {
         let mut points_in_reach = 1;
         for (coordinate, edge) in self.position_of(row).into_iter().zip(self.edges()) {
-            let at_an_end = coordinate == 0 || coordinate == edge - 1;
-            points_in_reach *= if at_an_end { 2 } else { 3 };
+            points_in_reach *= 1 + usize::from(coordinate > 0) + usize::from(coordinate + 1 < edge);
         }
         points_in_reach - 1
     }
 
+    pub fn are_neighbours(self, row: usize, column: usize) -> bool {
+        let [own, other] = [row, column].map(|number| self.position_of(number));
+        let is_near = (0..3).all(|axis| own[axis].abs_diff(other[axis]) <= 1);
+        is_near && column != row && column < self.points()
+    }
+
     fn is_stencil(self, row: usize, stored: Row) -> bool {
-        let own = self.position_of(row);
-        let is_neighbour = |column: usize| {
-            let other = self.position_of(column);
-            let is_near = (0..3).all(|axis| own[axis].abs_diff(other[axis]) <= 1);
-            is_near && column != row && column < self.points()
-        };
         let columns = stored.columns;
         stored.diagonal == DIAGONAL
             && stored.values.iter().all(|&value| value == OFF_DIAGONAL)
             && columns.len() == self.neighbours_of(row)
             && columns.is_sorted_by(|earlier, later| earlier < later)
-            && columns.iter().all(|&column| is_neighbour(column as usize))
+            && columns
+                .iter()
+                .all(|&column| self.are_neighbours(row, column as usize))
     }
 }
 
-fn count_failures(rows: usize, team: &Team, holds: impl Fn(usize) -> bool + Sync) -> usize {
+pub fn count_failures(rows: usize, team: &Team, holds: impl Fn(usize) -> bool + Sync) -> usize {
     let counts = team.each(|member| member.share(rows).filter(|&row| !holds(row)).count());
     counts.iter().sum()
 }

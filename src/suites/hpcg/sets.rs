@@ -3,9 +3,9 @@
 use std::time::Instant;
 
 use super::checks::Twins;
+use super::domain::Domain;
 use super::ordering::SLICE_ROWS;
-use super::problem::Grid;
-use super::solver::{Preconditioner, SLACK, Solver, Stop};
+use super::solver::{KernelSeconds, Preconditioner, SLACK, Solver, Stop};
 use super::steps::STEP_BYTES;
 use crate::benchmark::{Context, Description, HEADLINE, Timer, Verification, Workload, largest};
 use crate::model::{Note, Values};
@@ -18,19 +18,21 @@ pub const RATED_ITERATIONS: usize = 50;
 /// After this many, HPCG gives up on reaching the plain solver's residual.
 const MOST_ITERATIONS: usize = 10 * RATED_ITERATIONS;
 /// The time of the set-up is spread over this many sets.
-const SETS_PER_SETUP: f64 = 10.0;
-const LARGEST_VARIANCE: f64 = 1e-6;
+pub const SETS_PER_SETUP: f64 = 10.0;
+pub const LARGEST_VARIANCE: f64 = 1e-6;
 /// Rounding makes the true residual drift from the solver's own, and keeps it above a floor.
 const TRUE_RESIDUAL_DRIFT: f64 = 1.01;
 const TRUE_RESIDUAL_FLOOR: f64 = 1e-12;
 
 pub struct Sets<'a> {
     context: Context<'a>,
-    grid: Grid,
+    domain: Domain,
     least_seconds: f64,
-    pub twins: Twins,
+    pub twins: Twins<'a>,
     /// For generating the problem and making the tuned solver.
     pub setup_seconds: f64,
+    /// The second of those parts.
+    optimization_seconds: f64,
     /// What the tests before the timed sets found.
     validation: Verification,
     /// The reduction of the residual that the plain solver reaches.
@@ -40,16 +42,20 @@ pub struct Sets<'a> {
     /// Of each set in the latest execution.
     pub reductions: Vec<f64>,
     pub solving_seconds: f64,
+    kernel_seconds: KernelSeconds,
     passed: bool,
 }
 
 impl<'a> Sets<'a> {
-    pub fn new(grid: Grid, least_seconds: f64, context: Context<'a>) -> anyhow::Result<Self> {
+    pub fn new(domain: Domain, least_seconds: f64, context: Context<'a>) -> anyhow::Result<Self> {
         let team = context.team;
+        let ranks = context.all_ranks();
+        ranks.barrier();
         let began = Instant::now();
-        let system = grid.generate(team)?;
+        let system = domain.generate(team, ranks)?;
+        let generating_seconds = ranks.max_of(began.elapsed().as_secs_f64());
         let tuned = Solver::new(&system, team)?;
-        let setup_seconds = began.elapsed().as_secs_f64();
+        let setup_seconds = ranks.max_of(began.elapsed().as_secs_f64());
 
         let twins = Twins {
             plain: Solver::new(&system, team)?,
@@ -70,10 +76,12 @@ impl<'a> Sets<'a> {
             .solve(team, Preconditioner::Multigrid, as_far_as_the_reference);
         Ok(Self {
             context,
-            grid,
-            least_seconds,
+            domain,
+            least_seconds: ranks.max_of(least_seconds),
             twins,
             setup_seconds,
+            optimization_seconds: setup_seconds - generating_seconds,
+            kernel_seconds: KernelSeconds::default(),
             validation,
             tolerance: reference.reduction,
             iterations: needed.iterations,
@@ -88,13 +96,19 @@ impl<'a> Sets<'a> {
         let stop = Stop::after(self.iterations);
         let began = Instant::now();
         self.reductions.clear();
+        self.kernel_seconds = KernelSeconds::default();
         loop {
             let set = self
                 .twins
                 .tuned
                 .solve(team, Preconditioner::Multigrid, stop);
             self.reductions.push(set.reduction);
-            self.solving_seconds = began.elapsed().as_secs_f64();
+            self.kernel_seconds.add(set.seconds);
+            // Every rank goes by the same clock, so they all stop after the same set.
+            self.solving_seconds = self
+                .context
+                .all_ranks()
+                .max_of(began.elapsed().as_secs_f64());
             if self.solving_seconds >= self.least_seconds {
                 return;
             }
@@ -120,18 +134,33 @@ impl<'a> Sets<'a> {
     /// Iterations beyond the rated number earn nothing.
     fn credited_flops(&self) -> f64 {
         let credited_share = RATED_ITERATIONS as f64 / self.iterations as f64;
-        self.sets() * self.grid.flops(self.iterations) * credited_share
+        self.sets() * self.domain.whole.flops(self.iterations) * credited_share
     }
 
     fn moved_bytes(&self) -> f64 {
         let entry_bytes = STEP_BYTES as f64 / SLICE_ROWS as f64;
-        self.sets() * self.grid.bytes(self.iterations, entry_bytes)
+        self.sets() * self.domain.whole.bytes(self.iterations, entry_bytes)
+    }
+
+    /// Why this is no official run, even if its answer is right.
+    fn shortcoming(&self) -> Option<Note> {
+        let problem_bytes = REFERENCE_BYTES_PER_POINT * self.domain.whole.points() as f64;
+        let memory_share = problem_bytes / self.context.total_memory_bytes() as f64;
+        if self.solving_seconds < OFFICIAL_SECONDS || memory_share < OFFICIAL_SHARE_OF_MEMORY {
+            return Some(Note::UnofficialHpcg {
+                seconds: self.solving_seconds,
+                memory_share,
+            });
+        }
+        let is_even = self.domain.largest_box().edges() == self.domain.smallest_box().edges();
+        (!is_even).then_some(Note::UnequalBoxes)
     }
 }
 
 impl Workload for Sets<'_> {
     fn run(&mut self, executions: u64, timer: &mut Timer) -> anyhow::Result<()> {
         for _ in 0..executions {
+            self.context.all_ranks().start_together();
             timer.time(|| self.run_sets());
             timer.observe(HEADLINE, self.sets() * self.setup_seconds / SETS_PER_SETUP);
         }
@@ -140,7 +169,8 @@ impl Workload for Sets<'_> {
 
     fn verify(&mut self) -> Verification {
         let team = self.context.team;
-        let wrong_rows = self.grid.wrong_rows(&self.twins.system, team);
+        let Twins { system, plain, .. } = &self.twins;
+        let wrong_rows = self.domain.wrong_rows(system, &plain.levels, team);
         let of_problem = self.validation.clone().none_wrong("wrong_rows", wrong_rows);
         let worst_reduction = largest(self.reductions.iter().copied());
         let true_residual = self.twins.true_residual(team);
@@ -153,6 +183,11 @@ impl Workload for Sets<'_> {
                 worst_reduction,
                 self.tolerance * SLACK,
             )
+            .with("target_reduction", self.tolerance * SLACK)
+            .with(
+                "mean_of_sets",
+                self.reductions.iter().sum::<f64>() / self.sets(),
+            )
             .below(
                 "variance_of_sets",
                 self.variance_of_sets(),
@@ -164,26 +199,21 @@ impl Workload for Sets<'_> {
     }
 
     fn describe(&self) -> Description {
-        let problem_bytes = REFERENCE_BYTES_PER_POINT * self.grid.points() as f64;
-        let memory_share = problem_bytes / self.context.machine.memory_bytes as f64;
-        let is_long_and_large =
-            self.solving_seconds >= OFFICIAL_SECONDS && memory_share >= OFFICIAL_SHARE_OF_MEMORY;
-        let mut notes = Vec::new();
-        if !is_long_and_large {
-            notes.push(Note::UnofficialHpcg {
-                seconds: self.solving_seconds,
-                memory_share,
-            });
-        }
+        let shortcoming = self.shortcoming();
         Description {
-            official: is_long_and_large && self.passed,
-            notes,
+            official: shortcoming.is_none() && self.passed,
+            notes: Vec::from_iter(shortcoming),
             resolved: Values::default()
-                .with("ny", self.grid.ny)
-                .with("nz", self.grid.nz)
+                .with("ny", self.domain.whole.ny)
+                .with("nz", self.domain.whole.nz)
                 .with("sets", self.reductions.len())
                 .with("iterations", self.iterations)
-                .with("setup_seconds", self.setup_seconds),
+                .with("setup_seconds", self.setup_seconds)
+                .with("optimization_seconds", self.optimization_seconds)
+                .with("ddot_seconds", self.kernel_seconds.ddot)
+                .with("waxpby_seconds", self.kernel_seconds.waxpby)
+                .with("spmv_seconds", self.kernel_seconds.spmv)
+                .with("mg_seconds", self.kernel_seconds.mg),
             ..Description::of_flops(self.credited_flops(), Some(self.moved_bytes()))
         }
     }

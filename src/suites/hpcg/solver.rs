@@ -1,5 +1,7 @@
 //! Preconditioned conjugate gradients, on either operator.
 
+use std::time::Instant;
+
 use super::multigrid::{Level, Operator, precondition};
 use super::system::System;
 use crate::parallel::{Member, SharedValue, SharedVector, Team};
@@ -43,18 +45,44 @@ pub struct Convergence {
     pub iterations: usize,
     /// The last norm of the residual over the first.
     pub reduction: f64,
+    pub seconds: KernelSeconds,
+}
+
+/// The time in each of HPCG's four kernels.
+#[derive(Clone, Copy, Default)]
+pub struct KernelSeconds {
+    pub ddot: f64,
+    pub waxpby: f64,
+    pub spmv: f64,
+    pub mg: f64,
+}
+
+impl KernelSeconds {
+    pub fn add(&mut self, other: Self) {
+        self.ddot += other.ddot;
+        self.waxpby += other.waxpby;
+        self.spmv += other.spmv;
+        self.mg += other.mg;
+    }
+}
+
+fn timed<R>(total: &mut f64, work: impl FnOnce() -> R) -> R {
+    let began = Instant::now();
+    let result = work();
+    *total += began.elapsed().as_secs_f64();
+    result
 }
 
 /// The finest level lends it the residual `r`, the preconditioned residual `z` and the product `A p`.
-pub struct Solver<O> {
-    pub levels: Vec<Level<O>>,
+pub struct Solver<'a, O> {
+    pub levels: Vec<Level<'a, O>>,
     pub right_side: SharedVector,
     pub solution: SharedVector,
     direction: SharedVector,
 }
 
-impl<O: Operator> Solver<O> {
-    pub fn new(system: &System, team: &Team) -> anyhow::Result<Self> {
+impl<'a, O: Operator> Solver<'a, O> {
+    pub fn new(system: &System<'a>, team: &Team) -> anyhow::Result<Self> {
         let levels = Level::<O>::hierarchy(system, team)?;
         let operator = &levels[0].operator;
         let solver = Self {
@@ -67,7 +95,7 @@ impl<O: Operator> Solver<O> {
         Ok(solver)
     }
 
-    pub fn finest(&self) -> &Level<O> {
+    pub fn finest(&self) -> &Level<'a, O> {
         &self.levels[0]
     }
 
@@ -101,33 +129,43 @@ impl<O: Operator> Solver<O> {
             x[slot].set(0.0);
             p[slot].set(0.0);
         });
-        let first_norm = self.find_residual(member);
         let mut so_far = Convergence {
             iterations: 0,
             reduction: 1.0,
+            seconds: KernelSeconds::default(),
         };
+        let first_norm = self.find_residual(member, &mut so_far.seconds);
         // This makes the first beta zero.
         let mut previous_r_z = f64::INFINITY;
         while !stop.is_reached(so_far) {
-            match preconditioner {
+            let KernelSeconds {
+                ddot,
+                waxpby,
+                spmv,
+                mg,
+            } = &mut so_far.seconds;
+            timed(mg, || match preconditioner {
                 Preconditioner::Multigrid => precondition(&self.levels, member),
                 Preconditioner::Identity => {
                     level.for_own_slots(member, |slot| z[slot].set(r[slot].get()));
                 }
-            }
-            let r_z = level.dot(member, r, z);
+            });
+            let r_z = timed(ddot, || level.dot(member, r, z));
             let beta = r_z / previous_r_z;
-            level.for_own_slots(member, |slot| {
-                p[slot].set(z[slot].get() + beta * p[slot].get())
+            timed(waxpby, || {
+                level.for_own_slots(member, |slot| {
+                    p[slot].set(z[slot].get() + beta * p[slot].get())
+                });
             });
-            level.multiply(member, p);
-            let alpha = r_z / level.dot(member, p, a_p);
-            let squared_norm = level.sum(member, |slot| {
-                x[slot].set(x[slot].get() + alpha * p[slot].get());
-                let residual = r[slot].get() - alpha * a_p[slot].get();
-                r[slot].set(residual);
-                residual * residual
+            timed(spmv, || level.multiply(member, p));
+            let alpha = r_z / timed(ddot, || level.dot(member, p, a_p));
+            timed(waxpby, || {
+                level.for_own_slots(member, |slot| {
+                    x[slot].set(x[slot].get() + alpha * p[slot].get());
+                    r[slot].set(r[slot].get() - alpha * a_p[slot].get());
+                });
             });
+            let squared_norm = timed(ddot, || level.dot(member, r, r));
             previous_r_z = r_z;
             so_far.iterations += 1;
             so_far.reduction = squared_norm.sqrt() / first_norm;
@@ -136,14 +174,15 @@ impl<O: Operator> Solver<O> {
     }
 
     /// Sets the finest level's residual to `b - A x`, and returns its norm.
-    pub fn find_residual(&self, member: Member) -> f64 {
+    pub fn find_residual(&self, member: Member, seconds: &mut KernelSeconds) -> f64 {
         let level = self.finest();
-        level.multiply(member, &self.solution);
-        let squared_norm = level.sum(member, |slot| {
-            let residual = self.right_side[slot].get() - level.product[slot].get();
-            level.residual[slot].set(residual);
-            residual * residual
+        let r = &level.residual[..];
+        timed(&mut seconds.spmv, || level.multiply(member, &self.solution));
+        timed(&mut seconds.waxpby, || {
+            level.for_own_slots(member, |slot| {
+                r[slot].set(self.right_side[slot].get() - level.product[slot].get());
+            });
         });
-        squared_norm.sqrt()
+        timed(&mut seconds.ddot, || level.dot(member, r, r)).sqrt()
     }
 }

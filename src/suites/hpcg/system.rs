@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use itertools::izip;
 
-use crate::parallel::{Buffer, Team, share};
+use crate::parallel::{Buffer, Ranks, Team, share};
 
 /// A square sparse matrix, row by row. Nothing is assumed about its pattern or its values.
 pub struct SparseMatrix {
@@ -110,9 +110,38 @@ pub fn take_front<'a, T>(rest: &mut &'a mut [T], len: usize) -> &'a mut [T] {
     rest.split_off_mut(..len).expect("the parts fit the whole")
 }
 
-pub struct System {
-    /// Finest first.
+/// The entries of one rank's rows whose unknowns other ranks hold. Its copies of those are its ghosts.
+#[derive(Clone, Default)]
+pub struct Halo {
+    /// The ghosts are numbered in this order.
+    pub links: Vec<Link>,
+    /// In rising order.
+    pub rows: Vec<BorderRow>,
+}
+
+#[derive(Clone)]
+pub struct Link {
+    pub rank: usize,
+    /// Those whose unknowns become that rank's ghosts.
+    pub sent_rows: Vec<usize>,
+    /// How many come from it.
+    pub ghosts: usize,
+}
+
+#[derive(Clone)]
+pub struct BorderRow {
+    pub row: usize,
+    /// Each one's ghost and value.
+    pub entries: Vec<(usize, f64)>,
+}
+
+/// One rank's rows.
+pub struct System<'a> {
+    pub ranks: &'a dyn Ranks,
+    /// The entries whose unknowns this rank holds. Finest first.
     pub matrices: Vec<Arc<SparseMatrix>>,
+    /// The rest of each matrix.
+    pub halos: Vec<Halo>,
     /// For each row of matrix `level + 1`, the row of matrix `level` that it stands for.
     pub injections: Vec<Vec<u32>>,
     pub right_side: Vec<f64>,

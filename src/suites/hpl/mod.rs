@@ -4,7 +4,7 @@
 //! solving are timed; generating and checking are not. The solver is not HPL's code, which TOP500's
 //! rules allow: they ask for that operation count, and 64 bits throughout.
 
-mod grid;
+pub mod forecast;
 mod libraries;
 pub mod mxp;
 pub(super) mod problem;
@@ -16,12 +16,11 @@ pub mod tuning;
 use anyhow::{bail, ensure};
 use serde::Deserialize;
 
-use grid::Grid;
-pub use grid::near_square;
 pub use problem::flops;
 use solver::Solver;
 
 use super::backend::{self, Backend, Choices, Method};
+use super::process_grid::Grid;
 use crate::benchmark::{
     Benchmark, Context, Description, Kind, Param, Problem, Spec, Spread, Timer, Verification,
     Workload,
@@ -70,19 +69,7 @@ pub fn benchmark() -> Benchmark {
         "block size of the native back end",
     ))
     .solver(Param::new("backend", backends, "native", "whose LU to run"));
-    let spec = backend::with_kernel_and_library(spec)
-        .tuning(Param::new(
-            "p",
-            up_to(100_000),
-            AUTO,
-            "rows of MPI ranks; by default the grid is near square",
-        ))
-        .tuning(Param::new(
-            "q",
-            up_to(100_000),
-            AUTO,
-            "columns of MPI ranks",
-        ))
+    let spec = Grid::with_params(backend::with_kernel_and_library(spec))
         .metric("rate", MetricRole::Rmax)
         .smoke(["n=150", "backend=native,faer,nalgebra"]);
     Benchmark::new::<Hpl>(spec)
@@ -118,18 +105,13 @@ impl Problem for Hpl {
     }
 
     fn spread(&self, launched: usize) -> anyhow::Result<Option<Spread>> {
-        if launched == 1 && self.p.is_none() && self.q.is_none() {
-            return Ok(None);
-        }
-        let grid = Grid::filling(launched, self.p, self.q);
+        let spread = Grid::spread(launched, self.p, self.q);
         ensure!(
-            grid.ranks() == 1 || self.backend == Backend::Native,
+            spread.as_ref().is_none_or(|spread| spread.ranks == 1)
+                || self.backend == Backend::Native,
             "only the native back end runs across ranks; use --each-node to run it on each"
         );
-        Ok(Some(Spread {
-            ranks: grid.ranks(),
-            settled: Values::default().with("p", grid.p).with("q", grid.q),
-        }))
+        Ok(spread)
     }
 
     fn check(&self) -> anyhow::Result<()> {
@@ -174,12 +156,8 @@ impl Hpl {
         }
     }
 
-    /// Planning has settled `p` and `q` if the case is spread.
     fn grid(&self) -> Grid {
-        Grid {
-            p: self.p.unwrap_or(1),
-            q: self.q.unwrap_or(1),
-        }
+        Grid::settled(self.p, self.q)
     }
 
     fn solver<'a>(

@@ -47,7 +47,7 @@ pub fn size_beyond_caches(help: &str) -> Param {
         max: 1 << 46,
     };
     let size = Param::new("size", kind, "12 x the last-level caches", help);
-    size.default_from(|machine| default_size(machine).to_string())
+    size.default_from(|machine, _| default_size(machine).to_string())
 }
 
 /// STREAM's rule, unless that would take over half of the memory.

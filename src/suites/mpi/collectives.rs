@@ -109,7 +109,7 @@ impl Workload for Collective<'_> {
 
     fn verify(&mut self) -> Verification {
         let wrong = checks::count_wrong(&self.incoming, |index| self.part.expected(index));
-        let verdict = checks::verdict(self.mpi, wrong);
+        let verdict = checks::verdict(wrong);
         match self.part.operation {
             Operation::Barrier => verdict.none_wrong("left_early", self.early_leavers()),
             _ => verdict,

@@ -8,7 +8,11 @@
 mod checks;
 #[cfg(feature = "mpi")]
 mod collectives;
+#[cfg(feature = "mpi")]
+mod messenger;
 mod params;
+#[cfg(feature = "mpi")]
+mod survey;
 #[cfg(feature = "mpi")]
 mod topology;
 #[cfg(feature = "mpi")]
@@ -79,7 +83,7 @@ fn topology_spec() -> Spec {
         .param(Param::new(
             "pattern",
             Kind::choice(Pattern::NAMES),
-            &Pattern::NAMES.join(","),
+            "ring,star,torus,all-to-all,pairs",
             "who exchanges with whom",
         ))
 }
@@ -156,6 +160,12 @@ impl Problem for Network {
         let doubles = self.size / size_of::<f64>();
         Ok(match self.subject {
             Subject::Transfer(sending) => Box::new(transfer::Transfer::new(mpi, doubles, sending)?),
+            Subject::Topology {
+                pattern: Pattern::RandomRing,
+            } => Box::new(survey::Survey::of_rings(mpi, doubles)?),
+            Subject::Topology {
+                pattern: Pattern::PingPong,
+            } => Box::new(survey::Survey::of_pairs(mpi, doubles)?),
             Subject::Topology { pattern } => {
                 Box::new(topology::Exchanges::new(mpi, doubles, pattern)?)
             }

@@ -37,6 +37,8 @@ choices! {
         Torus = "torus",
         AllToAll = "all-to-all",
         Pairs = "pairs",
+        RandomRing = "random-ring",
+        PingPong = "ping-pong",
     }
 }
 

@@ -1,19 +1,18 @@
 //! Exchanges between neighbours in a pattern, rated in the bytes that all the ranks send.
 //!
 //! An execution is one exchange with each neighbour. In `pairs`, one pair at a time has the network
-//! to itself, which gives a matrix of links. The first and last values of every message are checked
-//! on the clock, and the last message is compared whole afterwards.
+//! to itself, which gives a matrix of links.
 
 use std::time::Instant;
 
-use mpi::point_to_point::send_receive_into;
-use mpi::traits::{Communicator, CommunicatorCollectives};
+use mpi::traits::CommunicatorCollectives;
 
-use super::checks::{self, payload};
+use super::checks;
+use super::messenger::Messenger;
 use super::params::Pattern;
 use crate::benchmark::{Description, MetricSpec, Timer, Verification, Workload};
-use crate::parallel::{Buffer, Locked, Mpi, Ranks};
-use crate::suites::hpl::near_square;
+use crate::parallel::{Locked, Mpi, Ranks};
+use crate::suites::process_grid::near_square;
 
 /// A rank sends to one rank while it receives from another, or from the same.
 #[derive(Clone, Copy)]
@@ -51,6 +50,7 @@ fn steps(pattern: Pattern, rank: usize, size: usize) -> Vec<Step> {
             let others = (0..size).filter(|&peer| peer != rank);
             others.map(Step::with).collect()
         }
+        Pattern::RandomRing | Pattern::PingPong => unreachable!("those are surveys"),
     }
 }
 
@@ -82,11 +82,7 @@ pub struct Exchanges<'a> {
     steps: Vec<Step>,
     /// Of all the ranks together, in one execution.
     messages: usize,
-    outgoing: Buffer<f64>,
-    incoming: Buffer<f64>,
-    last_sender: usize,
-    /// Messages whose first or last value was not their sender's.
-    wrong_ends: usize,
+    messenger: Messenger,
     /// The best GB/s each way, from this rank to each other.
     own_links: Vec<f64>,
     /// Every rank's `own_links`. Only rank 0 holds them, since they grow as the square of the ranks.
@@ -101,32 +97,14 @@ impl<'a> Exchanges<'a> {
             pattern,
             messages: checks::total(mpi, steps.len()),
             steps,
-            outgoing: checks::outgoing(mpi.rank(), doubles, 1)?,
-            incoming: Buffer::zeroed(doubles)?,
-            last_sender: 0,
-            wrong_ends: 0,
+            messenger: Messenger::new(mpi.rank(), doubles)?,
             own_links: vec![0.0; mpi.size()],
             links: Vec::new(),
         })
     }
 
-    fn message_bytes(&self) -> usize {
-        size_of_val(&self.outgoing[..])
-    }
-
     fn exchange(&mut self, group: &Locked, step: Step) {
-        let incoming = &mut self.incoming[..];
-        let last = incoming.len() - 1;
-        // Cleared, so that the previous message cannot pass for this one.
-        incoming[0] = 0.0;
-        incoming[last] = 0.0;
-        let to = group.process_at_rank(step.to as i32);
-        let from = group.process_at_rank(step.from as i32);
-        send_receive_into(&self.outgoing[..], &to, incoming, &from);
-        if incoming[0] != payload(step.from, 0) || incoming[last] != payload(step.from, last) {
-            self.wrong_ends += 1;
-        }
-        self.last_sender = step.from;
+        self.messenger.send_and_receive(group, step.to, step.from);
     }
 
     fn all_at_once(&mut self, group: &Locked, executions: u64) {
@@ -157,14 +135,14 @@ impl<'a> Exchanges<'a> {
             self.exchange(group, Step::with(peer));
         }
         let seconds = began.elapsed().as_secs_f64();
-        let gigabytes = executions as f64 * self.message_bytes() as f64 / 1e9;
+        let gigabytes = executions as f64 * self.messenger.message_bytes() as f64 / 1e9;
         self.own_links[peer] = self.own_links[peer].max(gigabytes / seconds);
     }
 }
 
 impl Workload for Exchanges<'_> {
     fn run(&mut self, executions: u64, timer: &mut Timer) -> anyhow::Result<()> {
-        self.incoming.fill(0.0);
+        self.messenger.clear();
         self.mpi.start_together();
         let mut group = self.mpi.lock();
         match self.pattern {
@@ -172,7 +150,7 @@ impl Workload for Exchanges<'_> {
             _ => timer.time(|| self.all_at_once(&group, executions)),
         }
         for step in &self.steps {
-            group.count_sent(step.to, self.message_bytes());
+            group.count_sent(step.to, self.messenger.message_bytes());
         }
         Ok(())
     }
@@ -182,15 +160,25 @@ impl Workload for Exchanges<'_> {
         if self.pattern == Pattern::Pairs {
             self.links = ranks.gather_on_first(&self.own_links);
         }
-        let wrong = checks::count_wrong(&self.incoming, |index| payload(self.last_sender, index));
-        checks::verdict(ranks, self.wrong_ends + wrong)
+        self.messenger.verify()
     }
 
     fn describe(&self) -> Description {
-        let gigabytes = (self.messages * self.message_bytes()) as f64 / 1e9;
+        let gigabytes = (self.messages * self.messenger.message_bytes()) as f64 / 1e9;
+        let mut metrics = vec![MetricSpec::rate("bandwidth", "GB/s", gigabytes)];
+        if self.pattern == Pattern::Ring {
+            // As HPC Challenge gives them.
+            let per_rank = gigabytes / self.mpi.size() as f64;
+            metrics.push(MetricSpec::rate("per_rank", "GB/s", per_rank));
+            metrics.push(MetricSpec::time(
+                "latency",
+                "µs",
+                1e6 / self.steps.len() as f64,
+            ));
+        }
         Description {
             links: self.links.clone(),
-            ..Description::of([MetricSpec::rate("bandwidth", "GB/s", gigabytes)])
+            ..Description::of(metrics)
         }
     }
 }

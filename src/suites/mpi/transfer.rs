@@ -276,7 +276,7 @@ impl Workload for Transfer<'_> {
             Some(peer) => checks::wrong_in_window(slots, peer, self.stride),
             None => 0,
         };
-        checks::verdict(self.mpi, wrong)
+        checks::verdict(wrong)
     }
 
     fn describe(&self) -> Description {

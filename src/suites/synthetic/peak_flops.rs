@@ -27,7 +27,7 @@ pub fn benchmark() -> Benchmark {
         "vector width",
     );
     let spec = Spec::new("peak-flops", super::GROUP, summary)
-        .param(width.default_from(|_| available_widths()))
+        .param(width.default_from(|_, _| available_widths()))
         .param(Param::new(
             "precision",
             Kind::choice(Precision::NAMES),

@@ -29,6 +29,10 @@ fn assert_keeps_csv(old: &Path, new: &Path) {
     assert_eq!(new_rows.len(), old_rows.len());
     for (old_row, new_row) in old_rows.iter().zip(&new_rows) {
         for (column, value) in old_row {
+            // The benchmark has since gained a parameter that another one already had.
+            if value.is_empty() && new_row[column] == "auto" {
+                continue;
+            }
             assert_eq!(new_row.get(column), Some(value), "{column} of {old_row:?}");
         }
     }

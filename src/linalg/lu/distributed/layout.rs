@@ -2,27 +2,18 @@
 
 use std::ops::Range;
 
-use crate::linalg::ViewMut;
 use crate::linalg::lu::Shape;
+use crate::linalg::{Cyclic, ViewMut};
 
 #[derive(Clone, Copy)]
 pub struct Layout {
     pub shape: Shape,
-    /// The number of process rows.
-    pub p: usize,
+    /// Over the process rows.
+    pub rows: Cyclic,
     /// The number of process columns.
-    pub q: usize,
-    /// This rank's process row.
-    pub row: usize,
+    q: usize,
     /// This rank's process column.
-    pub col: usize,
-}
-
-/// Where a row of the matrix is stored.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct RowHome {
-    pub process_row: usize,
-    pub local_row: usize,
+    col: usize,
 }
 
 /// This rank's rows of one column block.
@@ -32,19 +23,33 @@ pub struct Block<'a> {
 }
 
 impl Layout {
-    /// The process row that holds a row block.
-    pub fn row_owner(self, block: usize) -> usize {
-        block % self.p
+    /// Ranks are numbered row by row.
+    pub fn new(shape: Shape, [p, q]: [usize; 2], rank: usize) -> Self {
+        let rows = Cyclic {
+            len: shape.n,
+            nb: shape.nb,
+            holders: p,
+            own: rank / q,
+        };
+        Self {
+            shape,
+            rows,
+            q,
+            col: rank % q,
+        }
     }
 
     /// The process column that holds a column block.
-    pub fn column_owner(self, block: usize) -> usize {
+    pub fn column_holder(self, block: usize) -> usize {
         block % self.q
     }
 
-    /// The rank that holds a block on the diagonal. Ranks are numbered row by row.
-    pub fn diagonal_owner(self, block: usize) -> usize {
-        self.row_owner(block) * self.q + self.column_owner(block)
+    pub fn holds_column(self, block: usize) -> bool {
+        self.column_holder(block) == self.col
+    }
+
+    pub fn holds_row(self, block: usize) -> bool {
+        self.rows.holder_of(block) == self.rows.own
     }
 
     /// The number of the column block that is `b`.
@@ -65,43 +70,15 @@ impl Layout {
         (self.col..self.rhs_block() + 1).step_by(self.q)
     }
 
-    /// The rows of each of this rank's row blocks, from block `first` on.
-    pub fn own_row_blocks(self, first: usize) -> impl Iterator<Item = Range<usize>> {
-        (self.row..self.shape.blocks())
-            .step_by(self.p)
-            .filter(move |&block| block >= first)
-            .map(move |block| self.shape.columns(block))
-    }
-
-    /// How many rows those blocks have between them.
-    pub fn height_from(self, first: usize) -> usize {
-        self.own_row_blocks(first).map(|rows| rows.len()).sum()
-    }
-
-    /// Where this rank stores the rows of those blocks.
-    pub fn local_rows_from(self, first: usize) -> Range<usize> {
-        let height = self.height_from(0);
-        height - self.height_from(first)..height
-    }
-
-    pub fn home_of(self, row: usize) -> RowHome {
-        let nb = self.shape.nb;
-        let block = row / nb;
-        RowHome {
-            process_row: self.row_owner(block),
-            local_row: block / self.p * nb + row % nb,
-        }
-    }
-
     /// The values stored for each column block. It is never 0, so that a rank with no rows can
     /// still cut its matrix into blocks.
     pub fn block_len(self) -> usize {
-        (self.height_from(0) * self.shape.nb).max(1)
+        (self.rows.local_len() * self.shape.nb).max(1)
     }
 
     /// Cuts this rank's `matrix` into its column blocks, from block `first` on.
     pub fn blocks_from(self, first: usize, matrix: &mut [f64]) -> Vec<Block<'_>> {
-        let height = self.height_from(0);
+        let height = self.rows.local_len();
         let stored = matrix.chunks_mut(self.block_len());
         let mut blocks = Vec::new();
         for (index, values) in self.own_column_blocks().zip(stored) {

@@ -2,27 +2,34 @@
 //!
 //! In each step, the ranks of a process column exchange the swapped rows, and each then solves for
 //! U and updates its blocks. The next panel's column looks ahead: it updates and factors that panel
-//! first, and the panel travels along the process rows while the rest of the update runs.
+//! first, and the panel goes round the process rows while the rest of the update runs.
+//!
+//! Each entry meets the same operations in the same order on every grid and number of threads, so
+//! for one block size and kernel the answer is the same to the last bit.
 
+pub mod cost;
+mod election;
 mod factoring;
 mod layout;
+mod message;
+mod share;
 mod swaps;
 #[cfg(test)]
 mod tests;
 mod update;
 
 use std::ops::Range;
-use std::sync::Mutex;
 
 use super::Shape;
 use super::substitution::{solve_triangle, subtract_products};
 use crate::linalg::ViewMut;
 use crate::linalg::kernel::Kernel;
-use crate::parallel::{Buffer, Member, Message, Ranks, Team};
-use factoring::{FactoredPanel, Factoring};
+use crate::parallel::{Buffer, Message, Ranks, Team};
+use factoring::Factoring;
 use layout::{Block, Layout};
+use message::{FactoredPanel, piece_len};
 use swaps::Swaps;
-use update::Update;
+use update::{Update, WorkSpace};
 
 /// This rank's part of a system of equations, with the work space to solve it.
 pub struct DistributedSystem<'a> {
@@ -56,39 +63,33 @@ impl<'a> DistributedSystem<'a> {
         l2_bytes: usize,
     ) -> anyhow::Result<Self> {
         let q = grid.size() / p;
-        let layout = Layout {
-            shape,
-            p,
-            q,
-            row: grid.rank() / q,
-            col: grid.rank() % q,
-        };
+        let layout = Layout::new(shape, [p, q], grid.rank());
         let blocks = layout.own_column_blocks().len();
-        let longest_message = FactoredPanel::message_len(layout, 0);
+        let longest_message = message::message_len(shape.nb, layout.rows.local_len());
         // Each of a panel's swaps moves two rows at most.
         let most_moving_rows = 2 * shape.nb;
         let scratch_len = Update::scratch_len(layout, kernel.as_ref());
         Ok(Self {
             layout,
             grid,
-            along_row: grid.split(layout.row),
-            along_column: grid.split(layout.col),
+            along_row: grid.split(grid.rank() / q),
+            along_column: grid.split(grid.rank() % q),
             kernel,
             l2_bytes,
             matrix: Buffer::zeroed(blocks * layout.block_len())?,
-            factoring: Factoring::new(layout)?,
+            factoring: Factoring::new(layout, team)?,
             current_panel: Buffer::touched(longest_message)?,
             next_panel: Buffer::touched(longest_message)?,
             moving_rows: Buffer::touched(most_moving_rows * blocks * shape.nb)?,
-            scratch: Buffer::touched(team.size() * scratch_len)?,
+            scratch: Buffer::touched_by(team, scratch_len)?,
             x: vec![0.0; shape.n],
         })
     }
 
     /// An upper bound on what [`Self::new`] allocates on one rank.
     pub fn memory_bytes(n: f64, nb: f64, [p, q]: [f64; 2], threads: usize) -> f64 {
-        /// Bounds what padding adds to a row of the transposed panel.
-        const STRIDE_PADDING: f64 = 32.0;
+        /// Bounds what padding adds to a row of a thread's transposed share and diagonal block.
+        const STRIDE_PADDING: f64 = 80.0;
         /// Bounds what rounding up to whole strips adds to a packed row.
         const STRIP_PADDING: f64 = 256.0;
 
@@ -96,8 +97,8 @@ impl<'a> DistributedSystem<'a> {
         let rows = n / p + nb;
         let cols = n / q + 2.0 * nb;
         let matrix = rows * cols;
-        let factoring = nb * (2.0 * n + STRIDE_PADDING);
-        let messages = 2.0 * nb * (rows + nb);
+        let factoring = nb * (rows + threads as f64 * (nb + STRIDE_PADDING));
+        let messages = 2.0 * nb * (rows + nb + 1.0);
         let moving_rows = 2.0 * nb * cols;
         let scratch = threads as f64 * nb * (2.0 * nb + STRIP_PADDING);
         let vectors = 2.0 * n;
@@ -115,10 +116,10 @@ impl<'a> DistributedSystem<'a> {
         team.each_with(hands, |_, hand| {
             for mut block in hand {
                 let columns = layout.columns(block.index);
-                for rows in layout.own_row_blocks(0) {
-                    let top = layout.home_of(rows.start).local_row;
-                    let place = block.values.part(top..top + rows.len(), 0..columns.len());
-                    fill(rows, columns.clone(), place);
+                for row_block in layout.rows.own_blocks() {
+                    let local_rows = layout.rows.local_block(row_block);
+                    let place = block.values.part(local_rows, 0..columns.len());
+                    fill(layout.rows.block(row_block), columns.clone(), place);
                 }
             }
         });
@@ -126,7 +127,7 @@ impl<'a> DistributedSystem<'a> {
 
     /// Leaves the whole of `x` on every rank.
     pub fn solve(&mut self, team: &Team, progress: &(dyn Fn(f64) + Sync)) {
-        team.alone(|member| self.factor_first_panel(member));
+        self.factor_first_panel(team);
         let steps = self.layout.shape.blocks();
         for step in 0..steps {
             let remaining = 1.0 - step as f64 / steps as f64;
@@ -134,164 +135,129 @@ impl<'a> DistributedSystem<'a> {
             self.eliminate(team, step);
             std::mem::swap(&mut self.current_panel, &mut self.next_panel);
         }
-        team.alone(|member| {
-            member.enter("solve");
-            self.back_substitute();
-        });
+        self.back_substitute(team);
     }
 
     pub fn solution(&self) -> &[f64] {
         &self.x
     }
 
-    fn factor_first_panel(&mut self, member: Member) {
+    fn factor_first_panel(&mut self, team: &Team) {
         let layout = self.layout;
         let message = &mut self.current_panel[..FactoredPanel::message_len(layout, 0)];
-        let root = layout.column_owner(0);
-        if layout.col == root {
-            member.enter("panel");
-            let block = &mut layout.blocks_from(0, &mut self.matrix)[0].values;
+        if layout.holds_column(0) {
+            let block = &mut layout.blocks_from(0, &mut self.matrix)[0];
             let column = self.along_column.as_ref();
             self.factoring
-                .run(column, self.kernel.as_ref(), 0, block, message);
+                .run(team, column, self.kernel.as_ref(), block, message);
         }
-        member.enter("wait");
-        self.along_row.broadcast(root, message);
+        let row = self.along_row.as_ref();
+        team.alone(|member| {
+            member.enter("wait");
+            row.exchange(row.ring_messages(0, message, piece_len(message.len())));
+        });
     }
 
     /// Applies panel `step` to the remaining blocks, and leaves the next panel's message here.
     fn eliminate(&mut self, team: &Team, step: usize) {
         let layout = self.layout;
-        let column = self.along_column.as_ref();
         let panel = FactoredPanel::read(layout, step, &self.current_panel);
-        let swaps = Swaps::new(layout, layout.columns(step).start, &panel.pivots);
-        let blocks = layout.blocks_from(step + 1, &mut self.matrix);
         let update = Update {
             layout,
             step,
             kernel: self.kernel.as_ref(),
             l2_bytes: self.l2_bytes,
+            along_row: self.along_row.as_ref(),
+            along_column: self.along_column.as_ref(),
             panel: &panel,
-            swaps: &swaps,
-            moving_rows: swaps.share_moving_rows(team, column, &blocks, &mut self.moving_rows),
+            swaps: &Swaps::new(layout, step, &panel.pivots),
+        };
+        let mut apply = |blocks: Vec<Block>, alongside: Vec<Message>| {
+            let room = WorkSpace {
+                moving_rows: &mut self.moving_rows,
+                scratch: &mut self.scratch,
+            };
+            update.apply(team, blocks, room, alongside);
         };
 
-        let mut queue = blocks.into_iter().enumerate();
         let next = step + 1;
-        let mut look_ahead = None;
-        if next < layout.shape.blocks() {
-            let holds_next = layout.column_owner(next) == layout.col;
-            look_ahead = Some(LookAhead {
-                block: if holds_next { queue.next() } else { None },
-                factoring: &mut self.factoring,
-                message: &mut self.next_panel[..FactoredPanel::message_len(layout, next)],
-                along_row: self.along_row.as_ref(),
-                along_column: column,
-            });
+        let mut blocks = layout.blocks_from(next, &mut self.matrix);
+        if next == layout.rhs_block() {
+            return apply(blocks, Vec::new());
         }
-        let queue = Mutex::new(queue);
-
-        // The first thread takes the look-ahead, and with it all the communication.
-        let scratch = self
-            .scratch
-            .chunks_mut(Update::scratch_len(layout, update.kernel));
-        let duties = scratch.map(|scratch| (scratch, look_ahead.take()));
-        team.each_with(duties, |member, (scratch, look_ahead)| {
-            let mut worker = Worker {
-                member,
-                update: &update,
-                queue: &queue,
-                scratch,
-            };
-            match look_ahead {
-                Some(look_ahead) => worker.look_ahead_and_update(look_ahead),
-                None => worker.update_remaining_blocks(&|| ()),
-            }
-        });
+        let message = &mut self.next_panel[..FactoredPanel::message_len(layout, next)];
+        if layout.holds_column(next) {
+            let mut ahead = blocks.remove(0);
+            let values = ahead.values.reborrow();
+            apply(
+                vec![Block {
+                    index: next,
+                    values,
+                }],
+                Vec::new(),
+            );
+            self.factoring.run(
+                team,
+                update.along_column,
+                update.kernel,
+                &mut ahead,
+                message,
+            );
+        }
+        let root = layout.column_holder(next);
+        let piece_len = piece_len(message.len());
+        apply(
+            blocks,
+            update.along_row.ring_messages(root, message, piece_len),
+        );
     }
 
-    /// Each rank keeps, for its rows, its own part of `b - U x`. A process row sums those parts as
-    /// each block of `x` falls due.
-    fn back_substitute(&mut self) {
+    /// What is left of `b` moves one process column to the left for each block of `x`.
+    fn back_substitute(&mut self, team: &Team) {
         let layout = self.layout;
         let mut blocks = layout.blocks_from(0, &mut self.matrix);
-        let mut partial_sums = vec![0.0; layout.height_from(0)];
-        if let Some(rhs) = blocks.pop_if(|block| block.index == layout.rhs_block()) {
-            for (row, sum) in partial_sums.iter_mut().enumerate() {
-                *sum = rhs.values.as_view().row(row)[0];
+        let mut rhs = vec![0.0; layout.rows.local_len()];
+        if let Some(block) = blocks.pop_if(|block| block.index == layout.rhs_block()) {
+            for (row, value) in rhs.iter_mut().enumerate() {
+                *value = block.values.as_view().row(row)[0];
             }
         }
+        self.x.fill(0.0);
         for index in (0..layout.shape.blocks()).rev() {
-            let x = &mut self.x[layout.columns(index)];
-            let rows_above = layout.local_rows_from(index).start;
-            let own_block = blocks.pop_if(|block| block.index == index);
-            let upper = own_block.as_ref().map(|block| block.values.as_view());
-            if layout.row_owner(index) == layout.row {
-                let diagonal_rows = rows_above..rows_above + x.len();
-                x.copy_from_slice(&partial_sums[diagonal_rows.clone()]);
-                self.along_row.sum(x);
-                if let Some(upper) = upper {
-                    solve_triangle(upper.part(diagonal_rows, 0..x.len()), x);
-                }
+            let unsolved = &mut rhs[..layout.rows.local_from(index + 1).start];
+            hand_on(layout, self.along_row.as_ref(), index, unsolved);
+            let Some(block) = blocks.pop_if(|block| block.index == index) else {
+                continue;
+            };
+            let upper = block.values.as_view();
+            let (above, own) = unsolved.split_at_mut(layout.rows.local_from(index).start);
+            let mut x = vec![0.0; upper.cols()];
+            if layout.holds_row(index) {
+                solve_triangle(upper.part(layout.rows.local_block(index), 0..x.len()), own);
+                x.copy_from_slice(own);
+                self.x[layout.columns(index)].copy_from_slice(own);
             }
-            self.grid.broadcast(layout.diagonal_owner(index), x);
-            if let Some(upper) = upper {
-                subtract_products(&mut partial_sums[..rows_above], upper, x);
-            }
+            self.along_column
+                .broadcast(layout.rows.holder_of(index), &mut x);
+            team.each_share(above, 1, |first, sums| {
+                subtract_products(sums, upper.part(first..first + sums.len(), 0..x.len()), &x);
+            });
         }
+        // Each element is zero on all ranks but one.
+        self.grid.sum(&mut self.x);
     }
 }
 
-/// The blocks that no thread has taken yet, each with its position among the step's blocks.
-type Queue<'m> = Mutex<std::iter::Enumerate<std::vec::IntoIter<Block<'m>>>>;
-
-/// What it takes to factor the next panel and pass it along the process row.
-struct LookAhead<'a> {
-    /// The next panel's block and its position, if this process column holds it.
-    block: Option<(usize, Block<'a>)>,
-    factoring: &'a mut Factoring,
-    message: &'a mut [f64],
-    along_row: &'a dyn Ranks,
-    along_column: &'a dyn Ranks,
-}
-
-/// One thread during one step.
-struct Worker<'a, 'm> {
-    member: Member<'a>,
-    update: &'a Update<'a>,
-    queue: &'a Queue<'m>,
-    scratch: &'a mut [f64],
-}
-
-impl<'m> Worker<'_, 'm> {
-    fn look_ahead_and_update(&mut self, ahead: LookAhead) {
-        let next = self.update.step + 1;
-        if let Some((position, mut block)) = ahead.block {
-            let block = &mut block.values;
-            self.update
-                .apply(self.member, position, block, self.scratch, &|| ());
-            self.member.enter("panel");
-            let kernel = self.update.kernel;
-            ahead
-                .factoring
-                .run(ahead.along_column, kernel, next, block, ahead.message);
-        }
-        let root = self.update.layout.column_owner(next);
-        let broadcast = vec![Message::broadcast(root, ahead.message)];
-        ahead.along_row.overlap(broadcast, &mut |poll| {
-            self.update_remaining_blocks(&|| _ = poll());
-        });
+/// Moves `rhs` to the process column of block `index`, from that of the block after it.
+fn hand_on(layout: Layout, along_row: &dyn Ranks, index: usize, rhs: &mut [f64]) {
+    let from = layout.column_holder(index + 1);
+    let to = layout.column_holder(index);
+    if from == to || rhs.is_empty() {
+        return;
     }
-
-    fn update_remaining_blocks(&mut self, poll: &dyn Fn()) {
-        while let Some((position, mut block)) = self.take_block() {
-            self.update
-                .apply(self.member, position, &mut block.values, self.scratch, poll);
-        }
-        self.member.enter("wait");
-    }
-
-    fn take_block(&self) -> Option<(usize, Block<'m>)> {
-        self.queue.lock().unwrap().next()
+    if along_row.rank() == from {
+        along_row.exchange(vec![Message::send(to, rhs)]);
+    } else if along_row.rank() == to {
+        along_row.exchange(vec![Message::receive(from, rhs)]);
     }
 }

@@ -1,143 +1,172 @@
-//! The net effect of a panel's row swaps, so that each row crosses the network once.
+//! The net effect of a panel's row swaps, and the exchange that carries it out in a process column.
+//!
+//! The pivot rows become U, which every rank needs. They go round by Bruck's all-gather, in
+//! log2(P) rounds. The top rows that were not pivots go straight to the holes that pivots have left.
 
-use std::collections::BTreeMap;
+use std::ops::Range;
 
 use itertools::Itertools;
 
-use super::layout::{Block, Layout, RowHome};
-use crate::linalg::View;
-use crate::parallel::{Ranks, Team};
+use super::layout::{Block, Layout};
+use crate::linalg::{View, ViewMut};
+use crate::parallel::{Message, Poll, Ranks};
+use crate::simd::{DOUBLES_PER_LINE, prefetch};
 
+/// The rows are scattered, so no hardware prefetcher can see them coming.
+const ROWS_AHEAD: usize = 2;
+
+/// The moving rows are kept as the pivot rows and then the displaced ones. Both are grouped by
+/// process row, starting with this rank's. All row numbers here are local.
 pub struct Swaps {
-    layout: Layout,
-    /// The rows that move, sorted so that each process row's are together.
-    moving: Vec<RowHome>,
-    /// For each row of U, the place in `moving` of its content.
+    /// The process row of the diagonal block.
+    root: usize,
+    /// How many pivot rows each process row holds, counted round from this one.
+    pivots_held: Vec<usize>,
+    own_pivots: Vec<usize>,
+    /// For each row of U, its place among the moving rows.
     pub upper: Vec<usize>,
-    /// This rank's rows below U that change.
-    pub displaced: Vec<Displaced>,
-}
-
-pub struct Displaced {
-    pub local_row: usize,
-    /// The place in `moving` of its new content.
-    pub source: usize,
-}
-
-/// For each row that the swaps touch, the row whose content ends up in it.
-fn net_permutation(top: usize, pivots: &[usize]) -> BTreeMap<usize, usize> {
-    let mut sources = BTreeMap::new();
-    for (offset, pivot) in pivots.iter().enumerate() {
-        let row = top + offset;
-        let pivot_row = top + pivot;
-        let in_row = sources.get(&row).copied().unwrap_or(row);
-        let in_pivot_row = sources.get(&pivot_row).copied().unwrap_or(pivot_row);
-        sources.insert(row, in_pivot_row);
-        sources.insert(pivot_row, in_row);
-    }
-    sources
+    /// The displaced rows, on the root. Elsewhere it is empty.
+    pub leaving: Vec<usize>,
+    /// How many holes each process row has, counted round from this one.
+    holes_held: Vec<usize>,
+    /// This rank's rows that the first few displaced rows replace.
+    pub holes: Vec<usize>,
 }
 
 impl Swaps {
-    /// `pivots` count from row `top`.
-    pub fn new(layout: Layout, top: usize, pivots: &[usize]) -> Self {
-        let sources = net_permutation(top, pivots);
-        let homes = sources.keys().map(|&row| layout.home_of(row));
-        let moving = homes.sorted().collect_vec();
-
-        let mut upper = Vec::new();
-        let mut displaced = Vec::new();
-        for (&row, &source_row) in &sources {
-            let source = moving
-                .binary_search(&layout.home_of(source_row))
-                .expect("every source is also a target");
-            let home = layout.home_of(row);
-            if row < top + pivots.len() {
-                upper.push(source);
-            } else if home.process_row == layout.row {
-                displaced.push(Displaced {
-                    local_row: home.local_row,
-                    source,
-                });
+    pub fn new(layout: Layout, step: usize, pivots: &[usize]) -> Self {
+        let rows = layout.rows;
+        let top = layout.columns(step);
+        let distance_to =
+            |row: usize| (rows.home_of(row).0 + rows.holders - rows.own) % rows.holders;
+        let local = |row: usize| rows.home_of(row).1;
+        let count_by_distance = |rows_to_count: &[usize]| {
+            let mut counts = vec![0; rows.holders];
+            for &row in rows_to_count {
+                counts[distance_to(row)] += 1;
             }
+            counts
+        };
+        let own_among = |all: &[usize]| {
+            let own = all.iter().filter(|&&row| distance_to(row) == 0);
+            own.map(|&row| local(row)).collect_vec()
+        };
+
+        let mut upper = vec![0; pivots.len()];
+        let grouped = (0..pivots.len()).sorted_by_cached_key(|&index| distance_to(pivots[index]));
+        for (place, index) in grouped.enumerate() {
+            upper[index] = place;
+        }
+
+        let (pivots_in_top, holes): (Vec<_>, Vec<_>) =
+            pivots.iter().copied().partition(|row| top.contains(row));
+        let mut leaving = Vec::new();
+        if layout.holds_row(step) {
+            let displaced = top.filter(|row| !pivots_in_top.contains(row));
+            let moves = displaced.zip(&holes);
+            let grouped = moves.sorted_by_cached_key(|&(_, &hole)| distance_to(hole));
+            leaving.extend(grouped.map(|(row, _)| local(row)));
         }
         Self {
-            layout,
-            moving,
+            root: rows.holder_of(step),
+            pivots_held: count_by_distance(pivots),
+            own_pivots: own_among(pivots),
             upper,
-            displaced,
+            leaving,
+            holes_held: count_by_distance(&holes),
+            holes: own_among(&holes),
         }
     }
 
-    /// Gives every rank of the process column all the moving rows. In the result, a row holds its
-    /// part of each of the `blocks` side by side, `nb` values apart.
-    pub fn share_moving_rows<'r>(
+    /// How many displaced rows pass through this rank.
+    pub fn displaced_rows(&self) -> usize {
+        self.leaving.len().max(self.holes.len())
+    }
+
+    pub fn moving_rows(&self) -> usize {
+        self.upper.len() + self.displaced_rows()
+    }
+
+    /// Fills `room` with the moving rows of `blocks`, which lie side by side in each of its rows.
+    /// `meanwhile` is called while each round's messages are on their way.
+    pub fn exchange<'r>(
         &self,
-        team: &Team,
         column: &dyn Ranks,
         blocks: &[Block],
         room: &'r mut [f64],
+        meanwhile: &mut dyn FnMut(Poll),
     ) -> View<'r> {
-        let row_len = blocks.len() * self.layout.shape.nb;
-        let rows = &mut room[..self.moving.len() * row_len];
-        if row_len > 0 {
-            team.each_share(rows, row_len, |first, share| {
-                self.copy_own_rows(blocks, first, share);
-            });
-            team.alone(|member| {
-                member.enter("swap");
-                self.broadcast_rows(column, rows, row_len);
-            });
+        let row_len = room.len() / self.moving_rows();
+        self.pack(
+            blocks,
+            ViewMut::new(room, self.moving_rows(), row_len, row_len),
+        );
+
+        let (pivot_rows, displaced) = room.split_at_mut(self.upper.len() * row_len);
+        let mut displaced = Some(displaced);
+        let len_from =
+            |ranks: Range<usize>| self.pivots_held[ranks].iter().sum::<usize>() * row_len;
+        for distance in column.doubling_distances() {
+            let backwards = column.size() - distance;
+            let ranks = distance.min(backwards);
+            let (known, unknown) = pivot_rows.split_at_mut(len_from(0..distance));
+            let outgoing = &known[..len_from(0..ranks)];
+            let incoming = &mut unknown[..len_from(distance..distance + ranks)];
+            let mut messages = column.shift_messages(backwards, outgoing, incoming);
+            if let Some(displaced) = displaced.take() {
+                messages.extend(self.displaced_messages(column, displaced, row_len));
+            }
+            column.overlap(messages, meanwhile);
         }
-        View::new(rows, self.moving.len(), row_len, row_len)
+        View::new(room, self.moving_rows(), row_len, row_len)
     }
 
-    /// `rows` is the room for some of the moving rows, from number `first` on.
-    fn copy_own_rows(&self, blocks: &[Block], first: usize, rows: &mut [f64]) {
-        let nb = self.layout.shape.nb;
-        let rows = rows.chunks_mut(blocks.len() * nb);
-        for (home, row) in self.moving[first..].iter().zip(rows) {
-            if home.process_row != self.layout.row {
-                continue;
-            }
-            for (block, place) in blocks.iter().zip(row.chunks_mut(nb)) {
-                let values = block.values.as_view().row(home.local_row);
-                place[..values.len()].copy_from_slice(values);
-            }
+    fn pack(&self, blocks: &[Block], moving: ViewMut) {
+        let (mut pivot_rows, mut displaced) = moving.split_rows(self.upper.len());
+        let mut left = 0;
+        for block in blocks {
+            let source = block.values.as_view();
+            let cols = left..left + source.cols();
+            let own_pivots = pivot_rows.part(0..self.own_pivots.len(), cols.clone());
+            copy_rows(source, &self.own_pivots, own_pivots);
+            let leaving = displaced.part(0..self.leaving.len(), cols.clone());
+            copy_rows(source, &self.leaving, leaving);
+            left = cols.end;
         }
     }
 
-    fn broadcast_rows(&self, column: &dyn Ranks, rows: &mut [f64], row_len: usize) {
-        let same_owner = |one: &RowHome, other: &RowHome| one.process_row == other.process_row;
-        let mut start = 0;
-        for homes in self.moving.chunk_by(same_owner) {
-            let end = start + homes.len() * row_len;
-            column.broadcast(homes[0].process_row, &mut rows[start..end]);
-            start = end;
+    /// Afterwards, `displaced` begins with the rows for this rank's holes.
+    pub fn displaced_messages<'a>(
+        &self,
+        column: &dyn Ranks,
+        displaced: &'a mut [f64],
+        row_len: usize,
+    ) -> Vec<Message<'a>> {
+        let (own, mut others) = displaced.split_at_mut(self.holes.len() * row_len);
+        if column.rank() != self.root {
+            let expected = (!own.is_empty()).then(|| Message::receive(self.root, own));
+            return Vec::from_iter(expected);
         }
+        let mut sends = Vec::new();
+        for (distance, &holes) in self.holes_held.iter().enumerate().skip(1) {
+            let rows;
+            (rows, others) = others.split_at_mut(holes * row_len);
+            if holes > 0 {
+                sends.push(Message::send(column.after(distance), rows));
+            }
+        }
+        sends
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_net_permutation_is_that_of_the_swaps_one_by_one() {
-        const ROWS: usize = 12;
-        const TOP: usize = 3;
-        let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..100 {
-            let pivots = (0..4)
-                .map(|row| random.usize(row..ROWS - TOP))
-                .collect_vec();
-            let mut swapped = (0..ROWS).collect_vec();
-            for (row, pivot) in pivots.iter().enumerate() {
-                swapped.swap(TOP + row, TOP + pivot);
+/// Fills `target` with the listed `rows` of `source`.
+pub fn copy_rows(source: View, rows: &[usize], mut target: ViewMut) {
+    for (place, &row) in rows.iter().enumerate() {
+        if let Some(&upcoming) = rows.get(place + ROWS_AHEAD) {
+            for value in source.row(upcoming).iter().step_by(DOUBLES_PER_LINE) {
+                prefetch(value);
             }
-            let sources = net_permutation(TOP, &pivots);
-            let permuted = (0..ROWS).map(|row| *sources.get(&row).unwrap_or(&row));
-            assert_eq!(permuted.collect_vec(), swapped);
         }
+        target.row_mut(place).copy_from_slice(source.row(row));
     }
 }

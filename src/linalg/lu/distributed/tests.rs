@@ -2,10 +2,23 @@
 
 use super::*;
 use crate::linalg::kernel;
-use crate::parallel::on_ranks;
+use crate::parallel::{on_ranks, take_sent_messages};
 
 /// Small enough that a block is updated in several passes.
 const L2_BYTES: usize = 4096;
+
+const GRIDS: [(usize, usize); 10] = [
+    (1, 1),
+    (1, 2),
+    (2, 1),
+    (1, 3),
+    (3, 1),
+    (2, 2),
+    (1, 4),
+    (2, 3),
+    (3, 2),
+    (6, 1),
+];
 
 #[derive(Clone, Copy, Debug)]
 struct Trial {
@@ -72,11 +85,15 @@ fn solve_on_one_rank(trial: Trial, grid: &dyn Ranks, equations: &[Vec<f64>]) -> 
     })
 }
 
+fn solutions(trial: Trial, equations: &[Vec<f64>]) -> Vec<Vec<f64>> {
+    on_ranks(trial.p * trial.q, |grid| {
+        solve_on_one_rank(trial, grid, equations)
+    })
+}
+
 fn assert_every_rank_gets_the_plain_solution(trial: Trial) {
     let equations = random_system(trial.n);
-    let solutions = on_ranks(trial.p * trial.q, |grid| {
-        solve_on_one_rank(trial, grid, &equations)
-    });
+    let solutions = solutions(trial, &equations);
     let expected = plain_solution(equations);
     let scale: f64 = expected.iter().map(|value| value.abs()).sum();
     for solution in solutions {
@@ -88,7 +105,7 @@ fn assert_every_rank_gets_the_plain_solution(trial: Trial) {
 
 #[test]
 fn every_grid_solves_sizes_that_it_does_not_divide() {
-    for (p, q) in [(1, 1), (1, 3), (3, 1), (2, 2), (2, 3), (3, 2)] {
+    for (p, q) in GRIDS {
         // With few blocks, some ranks own nothing.
         for (n, nb) in [(1, 8), (9, 8), (48, 8), (101, 12), (13, 1)] {
             assert_every_rank_gets_the_plain_solution(Trial {
@@ -117,6 +134,126 @@ fn seeded_shapes_solve_with_threads_inside_ranks() {
 }
 
 #[test]
+fn the_answer_is_the_same_to_the_last_bit_on_every_grid_and_number_of_threads() {
+    let (n, nb) = (211, 20);
+    // Entries of few magnitudes make ties for the pivot.
+    let mut with_ties = random_system(n);
+    for value in with_ties.iter_mut().flatten() {
+        *value = (*value * 4.0).round();
+    }
+    for equations in [random_system(n), with_ties] {
+        let mut answers = Vec::new();
+        for ((p, q), threads) in GRIDS.into_iter().zip([1, 2, 3].into_iter().cycle()) {
+            answers.extend(solutions(
+                Trial {
+                    n,
+                    nb,
+                    p,
+                    q,
+                    threads,
+                },
+                &equations,
+            ));
+        }
+        assert!(answers.iter().all(|answer| *answer == answers[0]));
+    }
+}
+
+#[test]
+fn a_singular_or_spoilt_matrix_gives_no_finite_answer_and_no_rank_hangs() {
+    let trial = Trial {
+        n: 50,
+        nb: 8,
+        p: 3,
+        q: 2,
+        threads: 2,
+    };
+    for bad_value in [0.0, f64::NAN, f64::INFINITY] {
+        let mut equations = random_system(trial.n);
+        for row in &mut equations {
+            row[11] = bad_value;
+        }
+        for answer in solutions(trial, &equations) {
+            assert!(!answer.iter().all(|value| value.is_finite()), "{bad_value}");
+        }
+    }
+}
+
+/// The messages and bytes that each rank sends.
+fn counted_traffic(trial: Trial) -> Vec<cost::Traffic> {
+    let equations = random_system(trial.n);
+    on_ranks(trial.p * trial.q, |grid| {
+        solve_on_one_rank(trial, grid, &equations);
+        cost::Traffic {
+            messages: take_sent_messages(grid) as f64,
+            bytes: grid.take_sent_bytes().iter().sum::<u64>() as f64,
+        }
+    })
+}
+
+/// The terms in alpha and beta of "HPL Scalability Analysis" (netlib.org/benchmark/hpl), summed
+/// over the steps. They describe the critical path, so no rank should send more.
+fn hpls_model(trial: Trial) -> cost::Traffic {
+    let [n, nb, p, q] = [trial.n, trial.nb, trial.p, trial.q].map(|count| count as f64);
+    let steps = n / nb;
+    let log_p = p.log2().ceil();
+    let for_pivots = 2.0 * n * nb * log_p;
+    let for_panels_and_swaps = n * n * (3.0 * p + q) / (2.0 * p * q);
+    cost::Traffic {
+        messages: steps * ((nb + 1.0) * log_p + p + 1.0),
+        bytes: 8.0 * (for_pivots + for_panels_and_swaps),
+    }
+}
+
+#[test]
+fn ranks_send_what_our_model_says_and_no_more_than_hpls() {
+    for (p, q) in [
+        (1, 2),
+        (2, 1),
+        (2, 2),
+        (2, 3),
+        (3, 2),
+        (4, 4),
+        (4, 8),
+        (8, 8),
+    ] {
+        let trial = Trial {
+            n: 771,
+            nb: 16,
+            p,
+            q,
+            threads: 1,
+        };
+        let counted = counted_traffic(trial);
+        let ours = cost::Job {
+            shape: Shape::new(trial.n, trial.nb),
+            p,
+            q,
+        }
+        .mean_traffic();
+        let hpls = hpls_model(trial);
+
+        let ranks = counted.len() as f64;
+        let messages = counted.iter().map(|sent| sent.messages).sum::<f64>() / ranks;
+        let bytes = counted.iter().map(|sent| sent.bytes).sum::<f64>() / ranks;
+        assert!((messages / ours.messages - 1.0).abs() < 0.15, "{trial:?}");
+        assert!((bytes / ours.bytes - 1.0).abs() < 0.05, "{trial:?}");
+
+        // Our swaps go in batches, so that they can be hidden, where HPL's go all at once.
+        let batches = (trial.n / trial.nb / q).min(update::MOST_BATCHES) as f64;
+        let in_a_batch = (p as f64).log2().ceil() + f64::from(p > 1);
+        let for_batches = (trial.n / trial.nb) as f64 * batches * in_a_batch;
+        for sent in counted {
+            assert!(sent.bytes < hpls.bytes, "{trial:?}: {sent:?}");
+            assert!(
+                sent.messages < hpls.messages + for_batches,
+                "{trial:?}: {sent:?}"
+            );
+        }
+    }
+}
+
+#[test]
 fn the_memory_estimate_covers_the_buffers_and_little_more() {
     let trial = Trial {
         n: 2000,
@@ -129,7 +266,7 @@ fn the_memory_estimate_covers_the_buffers_and_little_more() {
     let needs = on_ranks(trial.p * trial.q, |grid| {
         let system = new_system(trial, grid, &Team::of(1));
         let panels = system.current_panel.len() + system.next_panel.len();
-        let factoring = 2 * trial.n * trial.nb;
+        let factoring = system.factoring.values_held();
         let rest = system.matrix.len() + system.moving_rows.len() + system.scratch.len();
         size_of::<f64>() * (panels + factoring + rest + system.x.len())
     });

@@ -1,26 +1,64 @@
-//! What one step of the elimination does to each remaining column block.
+//! Applies one panel to some column blocks, with their row swaps hidden behind the arithmetic.
+//!
+//! The first thread exchanges the moving rows of a batch of blocks at a time, and then lets the
+//! team update that batch. Whenever it would wait for a message, it does a little of that work too.
 
-use super::factoring::FactoredPanel;
-use super::layout::Layout;
-use super::swaps::Swaps;
-use crate::linalg::kernel::Kernel;
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use itertools::Itertools;
+
+use super::layout::{Block, Layout};
+use super::message::FactoredPanel;
+use super::swaps::{Swaps, copy_rows};
+use crate::linalg::kernel::{Kernel, TILE_ROWS};
 use crate::linalg::lu::packed_len;
 use crate::linalg::{Strips, View, ViewMut, pieces};
-use crate::parallel::Member;
+use crate::parallel::{Member, Message, Poll, Ranks, Team};
 use crate::simd::DOUBLES_PER_LINE;
 
-/// The rows updated between two polls of the network, which also keeps L in the shared cache.
-const ROWS_AT_A_TIME: usize = 2016;
+/// Nothing hides the exchange of the first batch, so it should be a small part of them all.
+pub const MOST_BATCHES: usize = 16;
+/// This much of L stays in the shared cache from one pass over U to the next.
+const ROWS_IN_A_SWEEP: usize = 2016;
+/// Most MPIs move a message only while they are being called.
+const ROWS_BETWEEN_POLLS: usize = 288;
 
+/// One step of the elimination.
 pub struct Update<'a> {
     pub layout: Layout,
     pub step: usize,
     pub kernel: &'a dyn Kernel,
     pub l2_bytes: usize,
+    pub along_row: &'a dyn Ranks,
+    pub along_column: &'a dyn Ranks,
     pub panel: &'a FactoredPanel<'a>,
     pub swaps: &'a Swaps,
-    /// From [`Swaps::share_moving_rows`].
-    pub moving_rows: View<'a>,
+}
+
+pub struct WorkSpace<'a> {
+    /// For the moving rows of every block.
+    pub moving_rows: &'a mut [f64],
+    /// One [`Update::scratch_len`] for each thread.
+    pub scratch: &'a mut [f64],
+}
+
+/// Some rows of one column block.
+struct Task<'a> {
+    block: usize,
+    /// That block's part of the moving rows.
+    moving: View<'a>,
+    /// Where the matrix keeps the block's U, if this task must write that.
+    upper_home: Option<ViewMut<'a>>,
+    local_rows: Range<usize>,
+    band: ViewMut<'a>,
+}
+
+struct Queue<'a> {
+    tasks: Mutex<VecDeque<Task<'a>>>,
+    batches_to_come: AtomicUsize,
 }
 
 /// Whole cache lines, so that the packed copy after it is aligned.
@@ -34,66 +72,239 @@ impl Update<'_> {
         upper_len(layout) + packed_len(layout.shape, kernel)
     }
 
-    /// Swaps, solves and updates `block`, which is number `position` of those that remain here.
-    pub fn apply(
+    /// `alongside` are messages along the process row, which travel meanwhile.
+    pub fn apply(&self, team: &Team, blocks: Vec<Block>, room: WorkSpace, alongside: Vec<Message>) {
+        let batch_len = blocks.len().div_ceil(MOST_BATCHES).max(1);
+        let queue = Queue {
+            tasks: Mutex::default(),
+            batches_to_come: blocks.len().div_ceil(batch_len).into(),
+        };
+        let mut lead = Some((blocks, room.moving_rows, alongside));
+        let scratch = room
+            .scratch
+            .chunks_mut(Self::scratch_len(self.layout, self.kernel));
+        let duties = scratch.map(|scratch| (scratch, lead.take()));
+        team.each_with(duties, |member, (scratch, lead)| {
+            let mut worker = Worker {
+                member,
+                update: self,
+                queue: &queue,
+                scratch,
+                solved_block: None,
+                under_way: None,
+            };
+            let Some((blocks, moving_rows, alongside)) = lead else {
+                return worker.follow();
+            };
+            let mut once = Some((blocks, moving_rows));
+            self.along_row.overlap(alongside, &mut |poll_row| {
+                if let Some((blocks, moving_rows)) = once.take() {
+                    worker.lead(blocks, batch_len, moving_rows, poll_row);
+                }
+            });
+        });
+    }
+
+    /// The last blocks are cut finer, so that the threads finish together.
+    fn tasks_of<'a>(
         &self,
-        member: Member,
-        position: usize,
-        block: &mut ViewMut,
-        scratch: &mut [f64],
-        poll: &dyn Fn(),
+        block: Block<'a>,
+        moving: View<'a>,
+        blocks_left: usize,
+        threads: usize,
+    ) -> Vec<Task<'a>> {
+        let below = self.layout.rows.local_from(self.step + 1);
+        let (above, mut rest) = block.values.split_rows(below.start);
+        let (_, upper_home) = above.split_rows(self.layout.rows.local_from(self.step).start);
+        let mut upper_home = self.layout.holds_row(self.step).then_some(upper_home);
+
+        let bands = (2 * (threads - 1)).div_ceil(blocks_left).max(1);
+        // Each thread solves for U itself, which costs half as much as a band this short.
+        let shortest = self.layout.shape.nb;
+        let band_rows = below.len().div_ceil(bands).max(shortest);
+        let mut bands = pieces(below.clone(), band_rows.next_multiple_of(TILE_ROWS)).collect_vec();
+        if bands.is_empty() && upper_home.is_some() {
+            bands.push(below);
+        }
+        let mut tasks = Vec::new();
+        for local_rows in bands {
+            let band;
+            (band, rest) = rest.split_rows(local_rows.len());
+            tasks.push(Task {
+                block: block.index,
+                moving,
+                upper_home: upper_home.take(),
+                local_rows,
+                band,
+            });
+        }
+        tasks
+    }
+}
+
+/// One thread during one [`Update::apply`].
+struct Worker<'a, 'm> {
+    member: Member<'a>,
+    update: &'a Update<'a>,
+    queue: &'a Queue<'m>,
+    scratch: &'a mut [f64],
+    /// The block whose U is packed in `scratch`.
+    solved_block: Option<usize>,
+    /// A task, and the parts of its band that are still to do, from the last to the first.
+    under_way: Option<(Task<'m>, Vec<Part>)>,
+}
+
+struct Part {
+    rows: Range<usize>,
+    cols: Range<usize>,
+}
+
+impl<'m> Worker<'_, 'm> {
+    fn lead(
+        &mut self,
+        mut blocks: Vec<Block<'m>>,
+        batch_len: usize,
+        mut room: &'m mut [f64],
+        poll_row: Poll,
     ) {
-        let depth = self.panel.pivots.len();
-        let width = block.cols();
-        let below = self.layout.local_rows_from(self.step + 1);
-        let (upper, packed) = scratch.split_at_mut(upper_len(self.layout));
-        let mut upper = ViewMut::new(upper, depth, width, width);
+        let update = self.update;
+        while !blocks.is_empty() {
+            let batch = blocks.drain(..batch_len.min(blocks.len())).collect_vec();
+            let row_len: usize = batch.iter().map(|block| block.values.cols()).sum();
+            let own_room;
+            (own_room, room) = room.split_at_mut(update.swaps.moving_rows() * row_len);
 
-        member.enter("swap");
-        self.swap(position, block, &mut upper);
-
-        // Every rank of the process column solves for U, which saves sending it.
-        member.enter("solve");
-        self.kernel
-            .solve_and_pack(self.panel.diagonal, upper.reborrow(), packed);
-        if self.layout.row_owner(self.step) == self.layout.row {
-            let top = below.start - depth;
-            for row in 0..depth {
-                block.row_mut(top + row).copy_from_slice(upper.row_mut(row));
-            }
+            self.member.enter("swap");
+            let mut meanwhile = |poll_column: Poll| {
+                while poll_column() > 0 && self.work_a_little() {
+                    poll_row();
+                }
+                self.member.enter("swap");
+            };
+            let moving =
+                update
+                    .swaps
+                    .exchange(update.along_column, &batch, own_room, &mut meanwhile);
+            self.release(batch, moving, blocks.len());
+            poll_row();
         }
-
-        member.enter("update");
-        self.subtract_product(block.part(below, 0..width), packed, poll);
+        while self.work_a_little() {
+            poll_row();
+        }
+        self.member.enter("wait");
     }
 
-    fn swap(&self, position: usize, block: &mut ViewMut, upper: &mut ViewMut) {
-        let left = position * self.layout.shape.nb;
-        let cols = left..left + block.cols();
-        let moving = self.moving_rows.part(0..self.moving_rows.rows(), cols);
-        for (row, &source) in self.swaps.upper.iter().enumerate() {
-            upper.row_mut(row).copy_from_slice(moving.row(source));
+    fn release(&self, batch: Vec<Block<'m>>, moving: View<'m>, later_blocks: usize) {
+        let mut tasks = self.queue.tasks.lock().unwrap();
+        let mut blocks_left = batch.len() + later_blocks;
+        let mut left = 0;
+        for block in batch {
+            let own = moving.part(0..moving.rows(), left..left + block.values.cols());
+            tasks.extend(
+                self.update
+                    .tasks_of(block, own, blocks_left, self.member.count()),
+            );
+            left += own.cols();
+            blocks_left -= 1;
         }
-        for displaced in &self.swaps.displaced {
-            let content = moving.row(displaced.source);
-            block.row_mut(displaced.local_row).copy_from_slice(content);
+        self.queue.batches_to_come.fetch_sub(1, Ordering::Release);
+    }
+
+    fn follow(&mut self) {
+        let batches_to_come = || self.queue.batches_to_come.load(Ordering::Acquire);
+        loop {
+            let expected = batches_to_come();
+            while self.work_a_little() {}
+            if expected == 0 {
+                return;
+            }
+            self.member.wait_until(|| batches_to_come() < expected);
         }
     }
 
-    /// `trailing -= L U`, with U in `packed`.
-    fn subtract_product(&self, mut trailing: ViewMut, packed: &[f64], poll: &dyn Fn()) {
-        let depth = self.panel.pivots.len();
-        let width = trailing.cols();
-        let pass_width = self.kernel.pass_width(depth, width, self.l2_bytes);
-        for rows in pieces(0..trailing.rows(), ROWS_AT_A_TIME) {
-            let lower = self.panel.lower.part(rows.clone(), 0..depth);
-            for cols in pieces(0..width, pass_width) {
-                let strips = &packed[cols.start * depth..];
-                let upper = Strips::packed(strips, depth, cols.len(), self.kernel.strip_width());
-                self.kernel
-                    .subtract_product(trailing.part(rows.clone(), cols), lower, upper);
-                poll();
+    /// Returns false if there was nothing to do.
+    fn work_a_little(&mut self) -> bool {
+        if let Some((task, parts)) = &mut self.under_way
+            && let Some(Part { rows, cols }) = parts.pop()
+        {
+            self.member.enter("update");
+            let Update {
+                layout,
+                kernel,
+                panel,
+                step,
+                ..
+            } = *self.update;
+            let depth = panel.pivots.len();
+            let top = task.local_rows.start - layout.rows.local_from(step + 1).start;
+            let lower = panel.lower.part(top + rows.start..top + rows.end, 0..depth);
+            let packed = &self.scratch[upper_len(layout) + cols.start * depth..];
+            let upper = Strips::packed(packed, depth, cols.len(), kernel.strip_width());
+            kernel.subtract_product(task.band.part(rows, cols), lower, upper);
+            return true;
+        }
+        let Some(mut task) = self.queue.tasks.lock().unwrap().pop_front() else {
+            return false;
+        };
+        self.fill_holes(&mut task);
+        if self.solved_block != Some(task.block) {
+            self.solve(&mut task);
+        }
+        let parts = self.parts_of(task.band.as_view());
+        self.under_way = Some((task, parts));
+        true
+    }
+
+    fn fill_holes(&self, task: &mut Task) {
+        self.member.enter("swap");
+        let swaps = self.update.swaps;
+        for (source, hole) in (swaps.upper.len()..).zip(&swaps.holes) {
+            if task.local_rows.contains(hole) {
+                let place = task.band.row_mut(hole - task.local_rows.start);
+                place.copy_from_slice(task.moving.row(source));
             }
         }
+    }
+
+    /// Every rank of the process column solves for U, which saves sending it.
+    fn solve(&mut self, task: &mut Task) {
+        let Update {
+            layout,
+            kernel,
+            panel,
+            swaps,
+            ..
+        } = *self.update;
+        let width = task.moving.cols();
+        let (spare, packed) = self.scratch.split_at_mut(upper_len(layout));
+        let mut upper = match &mut task.upper_home {
+            Some(home) => home.reborrow(),
+            None => ViewMut::new(spare, swaps.upper.len(), width, width),
+        };
+        copy_rows(task.moving, &swaps.upper, upper.reborrow());
+        self.member.enter("solve");
+        kernel.solve_and_pack(panel.diagonal, upper, packed);
+        self.solved_block = Some(task.block);
+    }
+
+    fn parts_of(&self, band: View) -> Vec<Part> {
+        let Update {
+            kernel,
+            panel,
+            l2_bytes,
+            ..
+        } = *self.update;
+        let pass_width = kernel.pass_width(panel.pivots.len(), band.cols(), l2_bytes);
+        let mut parts = Vec::new();
+        for sweep in pieces(0..band.rows(), ROWS_IN_A_SWEEP) {
+            for cols in pieces(0..band.cols(), pass_width) {
+                for rows in pieces(sweep.clone(), ROWS_BETWEEN_POLLS) {
+                    let cols = cols.clone();
+                    parts.push(Part { rows, cols });
+                }
+            }
+        }
+        parts.reverse();
+        parts
     }
 }

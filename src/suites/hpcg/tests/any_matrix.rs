@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 
-use crate::parallel::Team;
+use crate::parallel::{Solo, Team};
 use crate::simd::Width;
 use crate::suites::hpcg::checks::{Map, apply, random_element};
 use crate::suites::hpcg::multigrid::Operator;
@@ -13,7 +13,7 @@ use crate::suites::hpcg::problem::Grid;
 use crate::suites::hpcg::sliced::SlicedMatrix;
 use crate::suites::hpcg::solver::{Preconditioner, Solver, Stop};
 use crate::suites::hpcg::steps::WINDOW;
-use crate::suites::hpcg::system::{SparseMatrix, System};
+use crate::suites::hpcg::system::{Halo, SparseMatrix, System};
 
 const GRID: Grid = Grid {
     nx: 16,
@@ -109,6 +109,8 @@ fn assert_both_operators_match(textbook: &Textbook) {
     for threads in [1, 2, 5] {
         let team = Team::of(threads);
         let system = System {
+            ranks: &Solo,
+            halos: vec![Halo::default()],
             matrices: vec![textbook.stored(&team)],
             injections: Vec::new(),
             right_side: vec![0.0; textbook.rows.len()],

@@ -1,2 +1,3 @@
+mod across_ranks;
 mod any_matrix;
 mod rules;

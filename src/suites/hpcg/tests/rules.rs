@@ -17,7 +17,7 @@ use crate::suites::hpcg::sets::Sets;
 use crate::suites::hpcg::sliced::SlicedMatrix;
 use crate::suites::hpcg::solver::{Preconditioner, Solver, Stop};
 use crate::suites::hpcg::system::SparseMatrix;
-use crate::suites::hpcg::{Hpcg, most_slots};
+use crate::suites::hpcg::{Domain, Hpcg, most_slots};
 
 const SMALLEST: Grid = grid(16, 16, 16);
 
@@ -27,7 +27,7 @@ const fn grid(nx: usize, ny: usize, nz: usize) -> Grid {
 
 /// After one execution, on a clock that stands still.
 fn finished_sets(context: Context) -> Sets {
-    let mut sets = Sets::new(SMALLEST, 0.0, context).unwrap();
+    let mut sets = Sets::new(Domain::new(SMALLEST, grid(1, 1, 1), 0), 0.0, context).unwrap();
     charged_seconds(&mut sets);
     sets
 }
@@ -191,7 +191,9 @@ fn a_system_that_is_not_hpcgs_is_rejected() {
 #[test]
 fn an_unsymmetric_matrix_fails_the_symmetry_test() {
     with_context(2, |context| {
-        let mut twins = Sets::new(SMALLEST, 0.0, context).unwrap().twins;
+        let mut twins = Sets::new(Domain::new(SMALLEST, grid(1, 1, 1), 0), 0.0, context)
+            .unwrap()
+            .twins;
         twins.tuned.levels[0].operator.steps.values[0][0] = -1.01;
         let verification = twins.symmetry_test(context.team, Verification::default());
         assert!(
@@ -252,10 +254,8 @@ fn a_run_is_official_only_if_long_large_and_right() {
 fn a_grid_that_is_too_flat_or_too_large_is_refused() {
     let is_accepted = |nx, nz| {
         let problem = Hpcg {
-            nx,
-            ny: None,
             nz: Some(nz),
-            seconds: 0,
+            ..Hpcg::cube(nx)
         };
         problem.check().is_ok()
     };

@@ -10,21 +10,30 @@
 )]
 
 use std::f64::consts::TAU;
+use std::ops::Range;
 use std::sync::Arc;
 
 use rustfft::num_complex::Complex64;
 use rustfft::{Fft, FftPlanner};
 
-use crate::parallel::{SharedSlice, Team};
+use crate::parallel::{Member, SharedSlice, Team};
 use crate::simd::{LINE_BYTES, prefetch, vectorize};
 
 const POINTS_PER_LINE: usize = LINE_BYTES / size_of::<Complex64>();
 /// Columns that move together: four cache lines of each row.
-const BATCH: usize = 4 * POINTS_PER_LINE;
+pub const BATCH: usize = 4 * POINTS_PER_LINE;
 /// The hardware does not prefetch across rows this long, so we ask for the piece this far down.
 const PREFETCH_ROWS: usize = 6;
 /// Each run of this many twiddle factors is its first one times one shared table.
 const RUN: usize = 32;
+
+pub const SHORTEST: usize = RUN * RUN;
+
+/// The rows of the input seen as a matrix, and its columns, which are as many or twice as many.
+pub fn sides(n: usize) -> [usize; 2] {
+    let rows = 1 << (n.ilog2() / 2);
+    [rows, n / rows]
+}
 
 pub struct FourStep<'a> {
     team: &'a Team,
@@ -34,9 +43,9 @@ pub struct FourStep<'a> {
 }
 
 impl<'a> FourStep<'a> {
-    /// `n` is a power of two, and at least the square of [`RUN`].
+    /// `n` is a power of two, and at least [`SHORTEST`].
     pub fn new(n: usize, team: &'a Team) -> Self {
-        assert!(n.is_power_of_two() && n >= RUN * RUN);
+        assert!(n.is_power_of_two() && n >= SHORTEST);
         let passes = Passes::new(n);
         let room = passes.batch_len() + passes.scratch_len();
         Self {
@@ -54,29 +63,46 @@ impl<'a> FourStep<'a> {
     pub fn forward(&mut self, input: &[Complex64], output: &mut [Complex64]) {
         let passes = &self.passes;
         let output = SharedSlice::new(output);
-        self.team
-            .each_with(&mut self.work_spaces, |member, work_space| {
-                let (batch, scratch) = work_space.split_at_mut(passes.batch_len());
-                let batch_of_rows = BATCH * passes.rows;
-                for index in member.share(passes.cols / BATCH) {
-                    let rows = index * batch_of_rows..(index + 1) * batch_of_rows;
-                    // SAFETY: before the barrier, each batch of rows belongs to one thread.
-                    let mut target = unsafe { output.claim_mut(rows) };
-                    passes.first(input, index * BATCH, &mut target, batch, scratch);
-                }
+        self.team.each_with(&mut self.work_spaces, |member, room| {
+            // SAFETY: every member makes the same calls, with a barrier between them.
+            unsafe {
+                passes.own_part_of_first(member, input, 0..passes.cols, output, room);
                 member.barrier();
-                for index in member.share(passes.rows / BATCH) {
-                    // SAFETY: after the barrier, each batch of columns belongs to one thread.
-                    unsafe { passes.second(output, index * BATCH, batch, scratch) };
-                }
-            });
+                passes.own_part_of_second(member, output, passes.rows, room);
+            }
+        });
+    }
+
+    /// For an `input` that holds only some of the columns, and an `output` with as many rows.
+    pub fn first_pass(
+        &mut self,
+        input: &[Complex64],
+        cols: Range<usize>,
+        output: &mut [Complex64],
+    ) {
+        let passes = &self.passes;
+        let output = SharedSlice::new(output);
+        self.team.each_with(&mut self.work_spaces, |member, room| {
+            // SAFETY: every member makes this call, and no other.
+            unsafe { passes.own_part_of_first(member, input, cols.clone(), output, room) }
+        });
+    }
+
+    /// For some of the output's columns.
+    pub fn second_pass(&mut self, columns: &mut [Complex64]) {
+        let passes = &self.passes;
+        let width = columns.len() / passes.cols;
+        let columns = SharedSlice::new(columns);
+        self.team.each_with(&mut self.work_spaces, |member, room| {
+            // SAFETY: every member makes this call, and no other.
+            unsafe { passes.own_part_of_second(member, columns, width, room) }
+        });
     }
 }
 
 /// The input has `rows` rows and `cols` columns, and the output has `cols` rows and `rows` columns.
 struct Passes {
     rows: usize,
-    /// As many as the rows, or twice as many.
     cols: usize,
     input_column_fft: Arc<dyn Fft<f64>>,
     output_column_fft: Arc<dyn Fft<f64>>,
@@ -85,8 +111,7 @@ struct Passes {
 
 impl Passes {
     fn new(n: usize) -> Self {
-        let rows = 1 << (n.ilog2() / 2);
-        let cols = n / rows;
+        let [rows, cols] = sides(n);
         let mut planner = FftPlanner::new();
         Self {
             rows,
@@ -107,10 +132,58 @@ impl Passes {
         first.max(second)
     }
 
-    /// Turns the input's batch of columns that starts at `left` into the rows of `target`.
+    /// `input` holds the columns `cols`.
+    ///
+    /// # Safety
+    /// Nothing else may use `output` meanwhile, but the other members in the same call.
+    unsafe fn own_part_of_first(
+        &self,
+        member: Member,
+        input: &[Complex64],
+        cols: Range<usize>,
+        output: SharedSlice<Complex64>,
+        room: &mut [Complex64],
+    ) {
+        let (batch, scratch) = room.split_at_mut(self.batch_len());
+        let batch_of_rows = BATCH * self.rows;
+        for index in member.share(cols.len() / BATCH) {
+            let rows = index * batch_of_rows..(index + 1) * batch_of_rows;
+            // SAFETY: each batch of rows belongs to one member.
+            let mut target = unsafe { output.claim_mut(rows) };
+            self.first(
+                input,
+                cols.clone(),
+                index * BATCH,
+                &mut target,
+                batch,
+                scratch,
+            );
+        }
+    }
+
+    /// `output` holds `width` columns.
+    ///
+    /// # Safety
+    /// As for [`Self::own_part_of_first`].
+    unsafe fn own_part_of_second(
+        &self,
+        member: Member,
+        output: SharedSlice<Complex64>,
+        width: usize,
+        room: &mut [Complex64],
+    ) {
+        let (batch, scratch) = room.split_at_mut(self.batch_len());
+        for index in member.share(width / BATCH) {
+            // SAFETY: each batch of columns belongs to one member.
+            unsafe { self.second(output, width, index * BATCH, batch, scratch) };
+        }
+    }
+
+    /// Turns the batch that starts at `left` among the input's `cols` into the rows of `target`.
     fn first(
         &self,
         input: &[Complex64],
+        cols: Range<usize>,
         left: usize,
         target: &mut [Complex64],
         batch: &mut [Complex64],
@@ -118,8 +191,8 @@ impl Passes {
     ) {
         let spacing = padded(self.rows);
         for row in 0..self.rows {
-            let piece = &input[row * self.cols + left..][..BATCH];
-            prefetch_below(piece, self.cols);
+            let piece = &input[row * cols.len() + left..][..BATCH];
+            prefetch_below(piece, cols.len());
             for (col, &value) in piece.iter().enumerate() {
                 batch[col * spacing + row] = value;
             }
@@ -127,7 +200,7 @@ impl Passes {
         for (col, target) in target.chunks_mut(self.rows).enumerate() {
             let column = &mut batch[col * spacing..][..self.rows];
             self.input_column_fft.process_with_scratch(column, scratch);
-            vectorize!(|_simd| self.roots.twiddle(left + col, column, target));
+            vectorize!(|_simd| self.roots.twiddle(cols.start + left + col, column, target));
         }
     }
 
@@ -138,19 +211,20 @@ impl Passes {
     unsafe fn second(
         &self,
         output: SharedSlice<Complex64>,
+        width: usize,
         left: usize,
         batch: &mut [Complex64],
         scratch: &mut [Complex64],
     ) {
         let spacing = padded(self.cols);
         let claim_piece = |row: usize| {
-            let start = row * self.rows + left;
+            let start = row * width + left;
             // SAFETY: the columns are ours by the caller's promise, and one piece is held at a time.
             unsafe { output.claim_mut(start..start + BATCH) }
         };
         for row in 0..self.cols {
             let piece = claim_piece(row);
-            prefetch_below(&piece, self.rows);
+            prefetch_below(&piece, width);
             for col in 0..BATCH {
                 batch[col * spacing + row] = piece[col];
             }
@@ -161,7 +235,7 @@ impl Passes {
         }
         for row in 0..self.cols {
             let mut piece = claim_piece(row);
-            prefetch_below(&piece, self.rows);
+            prefetch_below(&piece, width);
             for col in 0..BATCH {
                 piece[col] = batch[col * spacing + row];
             }

@@ -5,6 +5,8 @@
 
 #![allow(unsafe_code, reason = "a lock makes MPI's handles safe to share")]
 
+mod in_flight;
+
 use std::any::Any;
 use std::cell::RefCell;
 use std::ops::Deref;
@@ -15,11 +17,11 @@ use itertools::Itertools;
 use mpi::Threading;
 use mpi::collective::SystemOperation;
 use mpi::datatype::PartitionMut;
-use mpi::request::{LocalScope, Request};
 use mpi::topology::{Color, SimpleCommunicator};
-use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Root, Source};
+use mpi::traits::{Communicator, CommunicatorCollectives, Root};
 
 use super::group::{Audience, Message, Poll, Ranks};
+use in_flight::InFlight;
 
 /// MPI counts in 32 bits, so longer messages go in pieces of this many bytes. Debug builds use
 /// small pieces, so that tests reach that path.
@@ -130,39 +132,6 @@ impl Mpi {
             group.all_reduce_into(&own[..], piece, operation);
         }
     }
-
-    /// Returns a request for each piece of the message.
-    fn start<'a, 's>(&self, message: Message<'a>, scope: &'s LocalScope<'a>) -> Vec<Piece<'a, 's>> {
-        let mut group = self.lock();
-        let mut pieces = Vec::new();
-        match message {
-            Message::Send { to, bytes } => {
-                group.count_sent(to, bytes.len());
-                let to = group.process_at_rank(to as i32);
-                for piece in bytes.chunks(LONGEST_PIECE) {
-                    pieces.push(to.immediate_send(scope, piece));
-                }
-            }
-            Message::Receive { from, bytes } => {
-                let from = group.process_at_rank(from as i32);
-                for piece in bytes.chunks_mut(LONGEST_PIECE) {
-                    pieces.push(from.immediate_receive_into(scope, piece));
-                }
-            }
-            Message::Broadcast { root, bytes } => {
-                if self.rank == root {
-                    for to in (0..self.size()).filter(|&to| to != root) {
-                        group.count_sent(to, bytes.len());
-                    }
-                }
-                let root = group.process_at_rank(root as i32);
-                for piece in bytes.chunks_mut(LONGEST_PIECE) {
-                    pieces.push(root.immediate_broadcast_into(scope, piece));
-                }
-            }
-        }
-        pieces
-    }
 }
 
 impl Drop for Mpi {
@@ -174,33 +143,6 @@ impl Drop for Mpi {
             drop(communicator);
         } else {
             std::mem::forget(communicator);
-        }
-    }
-}
-
-type Piece<'a, 's> = Request<'a, [u8], &'s LocalScope<'a>>;
-
-/// The unfinished pieces of each message. Dropping it waits for them, after a panic too.
-struct InFlight<'a, 's>(RefCell<Vec<Vec<Piece<'a, 's>>>>);
-
-impl InFlight<'_, '_> {
-    fn poll(&self) -> usize {
-        let _library = lock_library();
-        let mut messages = self.0.borrow_mut();
-        for pieces in messages.iter_mut() {
-            let tested = pieces.drain(..).map(Request::test);
-            *pieces = tested.filter_map(Result::err).collect();
-        }
-        messages.retain(|pieces| !pieces.is_empty());
-        messages.len()
-    }
-}
-
-impl Drop for InFlight<'_, '_> {
-    fn drop(&mut self) {
-        let _library = lock_library();
-        for piece in self.0.take().into_iter().flatten() {
-            piece.wait_without_status();
         }
     }
 }
@@ -234,12 +176,11 @@ impl Ranks for Mpi {
 
     fn overlap(&self, messages: Vec<Message>, work: &mut dyn FnMut(Poll)) {
         mpi::request::scope(|scope| {
-            let in_flight = InFlight(RefCell::default());
+            let in_flight = RefCell::new(InFlight::new(self, scope));
             for message in messages {
-                let pieces = self.start(message, scope);
-                in_flight.0.borrow_mut().push(pieces);
+                in_flight.borrow_mut().start(message);
             }
-            work(&|| in_flight.poll());
+            work(&|| in_flight.borrow_mut().poll());
         });
     }
 

@@ -4,18 +4,25 @@
 //! 1024. As its rules allow, they take no locks, and up to 1% of the table may end up wrong. Only
 //! the updates are timed. The check applies them all again in one thread, which must restore the
 //! table. A table smaller than HPCC's rules ask for is allowed, but its result is not official.
+//!
+//! Across ranks, each holds a part of the table and works on one thread, since the limit on
+//! looking ahead is for a whole process. Nothing can race there, so no word may be wrong.
+
+mod routing;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use serde::Deserialize;
 
 use crate::benchmark::{
-    Benchmark, Context, Description, Kind, MetricSpec, Param, Problem, Spec, Timer, Verification,
-    Workload,
+    Benchmark, Context, Description, Kind, MetricSpec, Param, Problem, Spec, Spread, Timer,
+    Verification, Workload,
 };
 use crate::model::{Machine, Values, Work};
 use crate::parallel::Buffer;
 use crate::simd::prefetch;
+use crate::suites::process_grid;
+use routing::Shares;
 
 /// The sequence is the powers of x modulo x^64 + x^2 + x + 1 over GF(2). These are its low terms.
 const POLYNOMIAL: u64 = 0b111;
@@ -39,6 +46,7 @@ pub fn benchmark() -> Benchmark {
         "Random updates to a large table (HPCC RandomAccess)",
     )
     .size(Param::new("n", n, "2^24", "64-bit words in the table"))
+    .tuning(process_grid::np())
     .smoke(["n=2^12"]);
     Benchmark::new::<Gups>(spec)
 }
@@ -46,17 +54,37 @@ pub fn benchmark() -> Benchmark {
 #[derive(Deserialize)]
 struct Gups {
     n: usize,
+    np: Option<usize>,
+}
+
+impl Gups {
+    fn shares(&self) -> Shares {
+        Shares {
+            n: self.n,
+            ranks: self.np.unwrap_or(1),
+        }
+    }
 }
 
 impl Problem for Gups {
+    fn spread(&self, launched: usize) -> anyhow::Result<Option<Spread>> {
+        Ok(process_grid::spread_in_a_line(launched, self.np))
+    }
+
     fn memory_bytes(&self, _: usize) -> f64 {
-        (WORD_BYTES * self.n) as f64
+        let shares = self.shares();
+        let for_checking = if shares.ranks > 1 {
+            routing::CHECKING_WORDS
+        } else {
+            0
+        };
+        (WORD_BYTES * (shares.of(0).len() + for_checking)) as f64
     }
 
     fn rough_seconds(&self, threads: usize, machine: &Machine) -> f64 {
         let checking = 3e-8;
         let updating = 2e-8 / machine.cores_used(threads) as f64;
-        self.n as f64 * (checking + updating)
+        self.shares().of(0).len() as f64 * (checking + updating)
     }
 
     fn prepare<'a>(&self, context: Context<'a>) -> anyhow::Result<Box<dyn Workload + 'a>> {
@@ -121,10 +149,13 @@ enum Updates {
     OnOneThread,
     Atomic,
     Racing,
+    Routed,
 }
 
 struct Table<'a> {
     context: Context<'a>,
+    shares: Shares,
+    /// This rank's.
     words: Buffer<u64>,
     updates: Updates,
     /// Where each thread's part of the sequence starts.
@@ -134,7 +165,14 @@ struct Table<'a> {
 impl<'a> Table<'a> {
     fn new(n: usize, context: Context<'a>) -> anyhow::Result<Self> {
         let team = context.team;
-        let updates = if team.size() == 1 {
+        let ranks = context.all_ranks();
+        let shares = Shares {
+            n,
+            ranks: ranks.size(),
+        };
+        let updates = if ranks.size() > 1 {
+            Updates::Routed
+        } else if team.size() == 1 {
             Updates::OnOneThread
         } else if n < RACE_SAFE_WORDS * team.size() {
             Updates::Atomic
@@ -143,18 +181,24 @@ impl<'a> Table<'a> {
         };
         Ok(Self {
             context,
-            words: Buffer::zeroed(n)?,
+            shares,
+            words: Buffer::zeroed(shares.of(ranks.rank()).len())?,
             updates,
             starts: team.each(|member| value_after(member.share(UPDATES_PER_WORD * n).start)),
         })
     }
 
+    fn first_index(&self) -> usize {
+        self.shares.of(self.context.all_ranks().rank()).start
+    }
+
     /// Sets each word to its own index.
     fn reset(&mut self) {
+        let first_index = self.first_index();
         self.context
             .team
             .each_share(&mut self.words, 1, |first, words| {
-                for (word, index) in words.iter_mut().zip(first as u64..) {
+                for (word, index) in words.iter_mut().zip((first_index + first) as u64..) {
                     *word = index;
                 }
             });
@@ -189,14 +233,24 @@ impl Workload for Table<'_> {
     fn run(&mut self, executions: u64, timer: &mut Timer) -> anyhow::Result<()> {
         for _ in 0..executions {
             self.reset();
-            timer.time(|| self.update_on_each_thread());
+            let ranks = self.context.all_ranks();
+            ranks.start_together();
+            timer.time(|| match self.updates {
+                Updates::Routed => routing::update(ranks, self.shares, &mut self.words),
+                _ => self.update_on_each_thread(),
+            });
         }
         Ok(())
     }
 
     fn verify(&mut self) -> Verification {
-        self.undo();
-        let indexed = self.words.iter().zip(0..);
+        match self.updates {
+            Updates::Routed => {
+                routing::undo(self.context.all_ranks(), self.shares, &mut self.words)
+            }
+            _ => self.undo(),
+        }
+        let indexed = self.words.iter().zip(self.first_index() as u64..);
         let wrong = indexed.filter(|&(&word, index)| word != index).count();
         if self.updates != Updates::Racing {
             return Verification::default().none_wrong("wrong_words", wrong);
@@ -210,8 +264,15 @@ impl Workload for Table<'_> {
     }
 
     fn describe(&self) -> Description {
-        let updates = (UPDATES_PER_WORD * self.words.len()) as f64;
-        let table_bytes = (WORD_BYTES * self.words.len()) as u64;
+        let updates = (UPDATES_PER_WORD * self.shares.n) as f64;
+        let table_bytes = (WORD_BYTES * self.shares.n) as u64;
+        let mut resolved = Values::default()
+            .with("look_ahead", LOOK_AHEAD)
+            .with("atomic", self.updates == Updates::Atomic);
+        if self.updates == Updates::Routed {
+            resolved.set("look_ahead", routing::BATCH);
+            resolved.set("active_threads", 1_usize);
+        }
         Description {
             work: Work {
                 flops: None,
@@ -219,10 +280,8 @@ impl Workload for Table<'_> {
                 bytes: Some(2.0 * WORD_BYTES as f64 * updates),
             },
             // HPCC asks for the largest power of two within half of the memory.
-            official: table_bytes > self.context.machine.memory_bytes / 4,
-            resolved: Values::default()
-                .with("look_ahead", LOOK_AHEAD)
-                .with("atomic", self.updates == Updates::Atomic),
+            official: table_bytes > self.context.total_memory_bytes() / 4,
+            resolved,
             ..Description::of([MetricSpec::rate("rate", "GUP/s", updates / 1e9)])
         }
     }
@@ -231,7 +290,35 @@ impl Workload for Table<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::benchmark::testing::{assert_rejects, figures, with_context};
+    use crate::benchmark::Clock;
+    use crate::benchmark::testing::{
+        RANK_COUNTS, across_ranks, assert_rejects, figures, with_context,
+    };
+
+    /// After one execution.
+    fn updated(n: usize, context: Context) -> Table {
+        let mut table = Table::new(n, context).unwrap();
+        table.run(1, &mut Timer::new(&Clock::wall())).unwrap();
+        table
+    }
+
+    #[test]
+    fn ranks_make_the_table_that_one_thread_does_and_only_a_spoilt_rank_objects() {
+        for n in [16, 1 << 13] {
+            let expected = across_ranks(1, 1, |context| updated(n, context).words.to_vec());
+            for size in RANK_COUNTS {
+                let parts = across_ranks(size, 1, |context| {
+                    let mut table = updated(n, context);
+                    let part = table.words.to_vec();
+                    let is_spoilt = context.all_ranks().rank() == 1;
+                    table.words[1] ^= u64::from(is_spoilt);
+                    assert_eq!(table.verify().fault.is_some(), is_spoilt);
+                    part
+                });
+                assert_eq!(parts.concat(), expected[0], "{size} ranks");
+            }
+        }
+    }
 
     #[test]
     fn the_sequence_is_hpccs_and_a_jump_lands_where_single_steps_do() {

@@ -1,0 +1,163 @@
+//! One thread's rows of a panel that a whole process column factors.
+//!
+//! No rows are swapped here. A row that becomes a pivot is cleared where it lies, and every thread
+//! adds it to its own copy of the diagonal block. The order of work is that of [`super::super::stage`].
+
+use std::ops::Range;
+
+use super::election::{Election, Offer};
+use crate::linalg::kernel::Kernel;
+use crate::linalg::lu::leaf::{self, LEAF_WIDTH};
+use crate::linalg::lu::panel::{cached_pieces, forward_substitute, solve_upper};
+use crate::linalg::lu::stage::Elimination;
+use crate::linalg::{Cyclic, Strips, View, ViewMut, padded_stride, pieces, transpose};
+use crate::parallel::Member;
+
+/// Rows of zeros pad a share to whole strips of any kernel. Every row then meets the same
+/// instructions wherever it lies, and so rounds alike on every grid.
+pub const ROW_GRAIN: usize = 32;
+
+pub struct Share<'a> {
+    kernel: &'a dyn Kernel,
+    distribution: Cyclic,
+    /// Which of this rank's rows these are.
+    local_rows: Range<usize>,
+    /// Those rows, transposed.
+    columns: ViewMut<'a>,
+    is_pivot: Vec<bool>,
+    /// The pivot rows so far, transposed.
+    diagonal: ViewMut<'a>,
+}
+
+impl<'a> Share<'a> {
+    pub fn room_len(height: usize, width: usize) -> usize {
+        let padded_height = height.next_multiple_of(ROW_GRAIN);
+        width * (padded_stride::<f64>(width) + padded_stride::<f64>(padded_height))
+    }
+
+    /// Copies `local_rows` of this rank's `block` into `room`.
+    pub fn new(
+        kernel: &'a dyn Kernel,
+        distribution: Cyclic,
+        block: View,
+        local_rows: Range<usize>,
+        room: &'a mut [f64],
+    ) -> Self {
+        let width = block.cols();
+        let height = local_rows.len();
+        let padded_height = height.next_multiple_of(ROW_GRAIN);
+        let (diagonal, columns) = room.split_at_mut(width * padded_stride::<f64>(width));
+        let stride = padded_stride::<f64>(padded_height);
+        let mut columns = ViewMut::new(columns, width, padded_height, stride);
+        transpose(
+            block.part(local_rows.clone(), 0..width),
+            columns.part(0..width, 0..height),
+        );
+        for column in 0..width {
+            columns.row_mut(column)[height..].fill(0.0);
+        }
+        Self {
+            kernel,
+            distribution,
+            local_rows,
+            columns,
+            is_pivot: vec![false; height],
+            diagonal: ViewMut::new(diagonal, width, width, padded_stride::<f64>(width)),
+        }
+    }
+
+    fn width(&self) -> usize {
+        self.columns.rows()
+    }
+
+    /// Returns the pivot rows' numbers in the whole matrix.
+    pub fn factor(&mut self, member: Member, election: &Election) -> Vec<usize> {
+        let mut pivots = Vec::new();
+        for leaf in pieces(0..self.width(), LEAF_WIDTH) {
+            for column in leaf.clone() {
+                let largest = self.advance(leaf.clone(), column);
+                election.submit(member, |offer| self.offer(column, largest, offer));
+                let winner = election.winner(member);
+                self.accept(column, &winner);
+                pivots.push(winner.row());
+            }
+            self.advance(leaf.clone(), leaf.end);
+            if leaf.end < self.width() {
+                self.eliminate_after(leaf.end);
+            }
+        }
+        pivots
+    }
+
+    /// Finishes the column before `column`, and brings `column` up to date if the leaf has it.
+    /// Returns the position of its largest magnitude.
+    fn advance(&mut self, leaf: Range<usize>, column: usize) -> usize {
+        let index = column - leaf.start;
+        let mut head = self.diagonal.part(leaf.clone(), leaf.clone());
+        if column < leaf.end {
+            let (finished, rest) = head.reborrow().split_rows(index);
+            forward_substitute(finished.as_view(), &mut rest.into_row(0)[..index]);
+        }
+        let height = self.columns.cols();
+        leaf::advance_share(head.as_view(), self.columns.part(leaf, 0..height), index).position
+    }
+
+    fn offer(&self, column: usize, largest: usize, offer: &mut Offer) {
+        // In a column of zeros or NaNs, the search may have stopped at a row that is not in play.
+        let in_play = |position: &usize| self.is_pivot.get(*position) == Some(&false);
+        let mut positions = [largest].into_iter().chain(0..self.is_pivot.len());
+        let Some(position) = positions.find(in_play) else {
+            return offer.abstain();
+        };
+        let columns = self.columns.as_view();
+        let row = self
+            .distribution
+            .global_index(self.local_rows.start + position);
+        let values = offer.propose(columns.row(column)[position].abs(), row);
+        for (column, value) in values.iter_mut().enumerate() {
+            *value = columns.row(column)[position];
+        }
+    }
+
+    fn accept(&mut self, index: usize, winner: &Offer) {
+        for (column, &value) in winner.values().iter().enumerate() {
+            self.diagonal.row_mut(column)[index] = value;
+        }
+        let (holder, local_row) = self.distribution.home_of(winner.row());
+        if holder == self.distribution.own && self.local_rows.contains(&local_row) {
+            let position = local_row - self.local_rows.start;
+            self.is_pivot[position] = true;
+            for column in 0..self.width() {
+                self.columns.row_mut(column)[position] = 0.0;
+            }
+        }
+    }
+
+    fn eliminate_after(&mut self, done: usize) {
+        solve_upper(self.kernel, self.diagonal.reborrow(), done);
+        let Elimination { source, target } = Elimination::after(done, self.width());
+        let upper = self.diagonal.as_view().part(target.clone(), source.clone());
+        let height = self.columns.cols();
+        let (finished, mut rest) = self.columns.reborrow().split_rows(done);
+        for piece in cached_pieces::<f64>(0..height, source.len()) {
+            let lower = finished.as_view().part(source.clone(), piece.clone());
+            let updated = rest.part(0..target.len(), piece);
+            self.kernel
+                .subtract_product(updated, upper, Strips::InPlace(lower));
+        }
+    }
+
+    /// Copies the factored rows out. Those that became pivots are zeros.
+    pub fn copy_rows_to(&self, mut target: ViewMut) {
+        let width = self.width();
+        for piece in cached_pieces::<f64>(0..self.local_rows.len(), width) {
+            let source = self.columns.as_view().part(0..width, piece.clone());
+            transpose(source, target.part(piece, 0..width));
+        }
+    }
+
+    /// The factored diagonal block, transposed.
+    pub fn into_diagonal(self) -> ViewMut<'a> {
+        self.diagonal
+    }
+}

@@ -1,0 +1,156 @@
+//! HPC Challenge's two patterns that are drawn at random: rings of all the ranks, and ping-pong
+//! between pairs of them.
+//!
+//! Each ring or pair is timed by itself, after one untimed exchange. Rings are rated by the geometric
+//! mean of their times, and pairs by their mean and by the worst.
+
+use std::time::Instant;
+
+use itertools::Itertools;
+use mpi::traits::CommunicatorCollectives;
+
+use super::messenger::Messenger;
+use crate::benchmark::{Description, MetricSpec, Timer, Verification, Workload};
+use crate::model::{Better, Values};
+use crate::parallel::{Locked, Mpi, Ranks};
+
+const RINGS: u64 = 10;
+const MOST_PAIRS: usize = 120;
+/// In either pattern, one exchange is two messages in turn.
+const MESSAGES_IN_TURN: f64 = 2.0;
+
+/// One rank's part in one ring or pair.
+#[derive(Clone, Copy)]
+enum Part {
+    Ring { before: usize, after: usize },
+    Ping(usize),
+    Pong(usize),
+    Idle,
+}
+
+pub struct Survey<'a> {
+    mpi: &'a Mpi,
+    parts: Vec<Part>,
+    messenger: Messenger,
+    /// For each ring or pair, the time of one message.
+    seconds: Vec<f64>,
+}
+
+/// All of them if there are few, and otherwise the same sample on every rank.
+fn pairs_among(ranks: usize) -> Vec<(usize, usize)> {
+    if ranks * (ranks - 1) / 2 <= MOST_PAIRS {
+        return (0..ranks)
+            .array_combinations()
+            .map(<[usize; 2]>::into)
+            .collect();
+    }
+    let mut random = fastrand::Rng::with_seed(0);
+    let drawn = std::iter::repeat_with(|| (random.usize(..ranks), random.usize(..ranks)));
+    let distinct = drawn.filter(|(first, second)| first < second).unique();
+    distinct.take(MOST_PAIRS).collect()
+}
+
+impl<'a> Survey<'a> {
+    pub fn of_rings(mpi: &'a Mpi, doubles: usize) -> anyhow::Result<Self> {
+        let part_in_ring = |seed| {
+            let mut order = (0..mpi.size()).collect_vec();
+            fastrand::Rng::with_seed(seed).shuffle(&mut order);
+            let mut triples = order.into_iter().circular_tuple_windows();
+            let own = triples.find(|&(_, rank, _)| rank == mpi.rank());
+            own.map_or(Part::Idle, |(before, _, after)| Part::Ring {
+                before,
+                after,
+            })
+        };
+        Self::new(mpi, doubles, (0..RINGS).map(part_in_ring).collect())
+    }
+
+    pub fn of_pairs(mpi: &'a Mpi, doubles: usize) -> anyhow::Result<Self> {
+        let part_in_pair = |(first, second)| match mpi.rank() {
+            rank if rank == first => Part::Ping(second),
+            rank if rank == second => Part::Pong(first),
+            _ => Part::Idle,
+        };
+        let pairs = pairs_among(mpi.size()).into_iter();
+        Self::new(mpi, doubles, pairs.map(part_in_pair).collect())
+    }
+
+    fn new(mpi: &'a Mpi, doubles: usize, parts: Vec<Part>) -> anyhow::Result<Self> {
+        Ok(Self {
+            mpi,
+            seconds: vec![0.0; parts.len()],
+            parts,
+            messenger: Messenger::new(mpi.rank(), doubles)?,
+        })
+    }
+
+    fn exchange(&mut self, group: &Locked, part: Part) {
+        match part {
+            Part::Ring { before, after } => {
+                self.messenger.send_and_receive(group, after, before);
+                self.messenger.send_and_receive(group, before, after);
+            }
+            Part::Ping(peer) => {
+                self.messenger.send(group, peer);
+                self.messenger.receive(group, peer);
+            }
+            Part::Pong(peer) => {
+                self.messenger.receive(group, peer);
+                self.messenger.send(group, peer);
+            }
+            Part::Idle => {}
+        }
+    }
+}
+
+impl Workload for Survey<'_> {
+    fn run(&mut self, executions: u64, timer: &mut Timer) -> anyhow::Result<()> {
+        self.messenger.clear();
+        self.mpi.start_together();
+        let group = self.mpi.lock();
+        for (index, part) in self.parts.clone().into_iter().enumerate() {
+            group.barrier();
+            self.exchange(&group, part);
+            let began = Instant::now();
+            timer.time(|| (0..executions).for_each(|_| self.exchange(&group, part)));
+            self.seconds[index] =
+                began.elapsed().as_secs_f64() / executions as f64 / MESSAGES_IN_TURN;
+        }
+        drop(group);
+        self.mpi.max(&mut self.seconds);
+        Ok(())
+    }
+
+    fn verify(&mut self) -> Verification {
+        self.messenger.verify()
+    }
+
+    fn describe(&self) -> Description {
+        let gigabytes = self.messenger.message_bytes() as f64 / 1e9;
+        let rate = |name, figure| MetricSpec::given(name, "GB/s", Better::Higher, figure);
+        let time = |name, seconds: f64| MetricSpec::given(name, "µs", Better::Lower, 1e6 * seconds);
+        let count = self.seconds.len();
+        let mean_of = |term: fn(f64) -> f64| {
+            self.seconds.iter().copied().map(term).sum::<f64>() / count as f64
+        };
+
+        if let Part::Ring { .. } = self.parts[0] {
+            let typical = mean_of(f64::ln).exp();
+            return Description::of([
+                rate("bandwidth", self.mpi.size() as f64 * gigabytes / typical),
+                rate("per_rank", gigabytes / typical),
+                time("latency", typical),
+            ]);
+        }
+        let worst = self.seconds.iter().copied().fold(0.0, f64::max);
+        Description {
+            resolved: Values::default().with("pairs", count),
+            ..Description::of([
+                rate("bandwidth", gigabytes * mean_of(f64::recip)),
+                time("latency", mean_of(std::convert::identity)),
+                rate("worst_bandwidth", gigabytes / worst),
+                time("worst_latency", worst),
+            ])
+        }
+    }
+}
