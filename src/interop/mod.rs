@@ -2,6 +2,7 @@
 
 mod dat_file;
 mod decimal;
+pub mod hpcc_summary;
 mod hpcg_dat;
 pub mod hpcg_summary;
 pub mod hpl_dat;

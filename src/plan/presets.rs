@@ -23,6 +23,7 @@ pub const ALL: &[Preset] = presets![
     "hpcc",
     "npb",
     "hpcg",
+    "top500",
     "memory-hierarchy",
     "scheduling",
     "thread-scaling",

@@ -8,8 +8,8 @@ use super::acceptance::describe_acceptance;
 use super::document::Block;
 use super::drawing::{Chart, font_warning};
 use super::sections::{
-    burn_in, class, contemporaries, distribution, findings, growth, inside_node, machine, network,
-    over_time, ranking, reproduction, scaling, sweep_table,
+    burn_in, challenge, class, contemporaries, distribution, findings, growth, inside_node,
+    machine, network, over_time, ranking, reproduction, scaling, sweep_table,
 };
 use super::{charts, chrome_trace, ranking_csv, results_csv};
 use crate::analysis::acceptance::{Acceptance, own_expectations};
@@ -81,6 +81,7 @@ impl Report {
             report.add_to_both(ranking::places_in(list, &entrants));
         }
         report.add_to_both(class::rankings(&contests, runs.len()));
+        report.add_to_both(challenge::blocks(&labelled));
         report.add_requested_charts(&labelled);
         report.add_burn_in(&Host::all(&labelled));
         report.body.extend(machine::sections(&labelled));

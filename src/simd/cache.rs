@@ -26,6 +26,20 @@ pub fn prefetch<T>(address: *const T) {
     prefetch_to_level::<1>(address.cast());
 }
 
+/// Asks for every line of the `T` at `address`, which need not be valid.
+#[inline(always)]
+pub fn prefetch_whole<T>(address: *const T) {
+    for line in 0..size_of::<T>().div_ceil(LINE_BYTES) {
+        prefetch(address.wrapping_byte_add(line * LINE_BYTES));
+    }
+}
+
+/// Asks for every line of the `T` that lies `bytes` after `item`.
+#[inline(always)]
+pub fn prefetch_after<T>(item: &T, bytes: usize) {
+    prefetch_whole(std::ptr::from_ref(item).wrapping_byte_add(bytes));
+}
+
 /// Asks for a line that is not needed yet, and should wait in L2.
 #[inline(always)]
 pub fn prefetch_to_l2<T>(address: *const T) {

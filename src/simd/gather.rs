@@ -7,6 +7,7 @@
 
 use std::ops::{Deref, Range};
 
+use super::cache::prefetch;
 use super::element::Element;
 use super::per_lane::Stored;
 use super::vector::{Simd, Vector};
@@ -95,6 +96,12 @@ impl<'a, I: Index, E: Element> Gathered<'a, I, E> {
         self.indices
             .chunks_exact(len)
             .map(move |indices| Self { indices, ..self })
+    }
+
+    /// Asks for the index that is stored `at` places on, which may be past the end.
+    #[inline(always)]
+    pub fn prefetch_index(self, at: usize) {
+        prefetch(self.indices.as_ptr().wrapping_add(at));
     }
 
     #[inline(always)]

@@ -20,7 +20,10 @@ mod tests;
 mod token;
 mod vector;
 
-pub use cache::{DOUBLES_PER_LINE, LINE_BYTES, per_line, prefetch, prefetch_to_l2, streaming};
+pub use cache::{
+    DOUBLES_PER_LINE, LINE_BYTES, per_line, prefetch, prefetch_after, prefetch_to_l2,
+    prefetch_whole, streaming,
+};
 pub use dispatch::Width;
 #[cfg(test)]
 pub(crate) use dispatch::for_every_width;

@@ -118,6 +118,19 @@ fn an_hpcg_dat_plans_as_a_config() {
 }
 
 #[test]
+fn hpcgs_summary_imports_as_the_same_result() {
+    let sandbox = Sandbox::new();
+    sandbox.expect(0, "run hpcg --set nx=16 --set ny=24 --repeats 1 --out run");
+    sandbox.expect(0, "import run/HPCG-Benchmark_3.1_1.txt --out again");
+    let [measured, imported] = ["run", "again"].map(|run| sandbox.records(run).remove(0));
+    let rate = |record: &serde_json::Value| record["metrics"][0]["best"].as_f64().unwrap();
+    assert!((rate(&imported) - rate(&measured)).abs() < 1e-5);
+    assert_eq!(imported["verdict"], "passed");
+    assert_eq!(imported["params"]["ny"], 24);
+    assert_eq!(imported["threads"], measured["threads"]);
+}
+
+#[test]
 fn xhpl_passes_over_a_thread_count_of_0_and_its_output_imports() {
     let sandbox = Sandbox::with_variable("OMP_NUM_THREADS", "0");
     let input = sandbox.expect(0, "run hpl --set n=300 --dry-run --hpl-dat");

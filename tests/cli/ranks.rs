@@ -8,7 +8,7 @@ use crate::{Outcome, Sandbox, assert_contains};
 
 const USUAL_LAUNCHER: &str = "mpirun --oversubscribe --bind-to none";
 
-fn launch(sandbox: &Sandbox, ranks: usize, arguments: &str) -> Outcome {
+fn under_launcher(sandbox: &Sandbox, ranks: usize, arguments: &str) -> Command {
     let launcher = std::env::var("RMAX_MPIRUN").unwrap_or_else(|_| USUAL_LAUNCHER.into());
     let mut words = launcher.split_whitespace();
     let mut command = Command::new(words.next().unwrap());
@@ -18,7 +18,11 @@ fn launch(sandbox: &Sandbox, ranks: usize, arguments: &str) -> Outcome {
         .args(arguments.split_whitespace())
         .current_dir(sandbox.path("."))
         .env_remove("OMP_NUM_THREADS");
-    Outcome::of(&mut command)
+    command
+}
+
+fn launch(sandbox: &Sandbox, ranks: usize, arguments: &str) -> Outcome {
+    Outcome::of(&mut under_launcher(sandbox, ranks, arguments))
 }
 
 /// Takes one sample of each case into the folder `run`, and requires that all of them pass.
@@ -137,8 +141,107 @@ fn single_node_benchmarks_run_on_every_rank() {
 fn an_error_ends_the_job_with_its_cause_and_keeps_finished_cases() {
     let sandbox = Sandbox::new();
     let too_large = "run hpl --set n=50,1e7 --set machine.memory=9000TB --repeats 1 --out run";
-    assert_fails(&sandbox, 2, too_large, "cannot allocate");
+    let outcome = launch(&sandbox, 2, too_large);
+    assert_ne!(outcome.code, Some(0));
+    let host = sandbox.manifest("run")["machine"]["host"].clone();
+    assert_contains(
+        &outcome.stderr,
+        &format!(" on {}: hpl n=10000000", host.as_str().unwrap()),
+    );
+    assert_contains(&outcome.stderr, "cannot allocate");
     assert_eq!(sandbox.sizes("run"), [50]);
+}
+
+/// The rmax that works in the sandbox and was started last.
+#[cfg(target_os = "linux")]
+fn last_rank(sandbox: &Sandbox) -> rustix::process::Pid {
+    let folder = sandbox.path(".").canonicalize().unwrap();
+    let program = std::fs::canonicalize(env!("CARGO_BIN_EXE_rmax")).unwrap();
+    let is_rank = |process: &std::fs::DirEntry| {
+        let target = |link| process.path().join(link).read_link().unwrap_or_default();
+        target("cwd") == folder && target("exe") == program
+    };
+    let ranks = std::fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .filter(is_rank);
+    let ids = ranks.filter_map(|process| process.file_name().to_str()?.parse().ok());
+    rustix::process::Pid::from_raw(ids.max().unwrap()).unwrap()
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_killed_rank_ends_the_job_and_a_resumed_one_runs_only_what_is_left() {
+    use std::process::Stdio;
+
+    let sandbox = Sandbox::new();
+    let arguments =
+        "run hpl hpcg --set n=50 --set nx=32 --set seconds=3 --repeats 1 --out run --resume";
+    let mut command = under_launcher(&sandbox, 2, arguments);
+    let mut job = command
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    while !sandbox.read("run/results.jsonl").ends_with('\n') {
+        assert!(job.try_wait().unwrap().is_none(), "the job ended early");
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    rustix::process::kill_process(last_rank(&sandbox), rustix::process::Signal::KILL).unwrap();
+    assert!(!job.wait().unwrap().success());
+    let kept = sandbox.records("run");
+    assert_eq!(kept.len(), 1);
+
+    assert_eq!(launch(&sandbox, 2, arguments).code, Some(0));
+    let records = sandbox.records("run");
+    assert_eq!(records.len(), 2);
+    assert_eq!(records[0], kept[0]);
+}
+
+#[test]
+fn the_global_kernels_share_sizes_that_do_not_divide() {
+    let sizes = "--set transpose.n=203 --set transpose.nb=16 --set fft.n=2^12 --set gups.n=2^12";
+    for ranks in [3, 4] {
+        let arguments = format!("transpose fft gups {sizes}");
+        let records = passing_records(&Sandbox::new(), ranks, &arguments);
+        assert_eq!(records.len(), 3);
+        assert!(records.iter().all(|record| record["ranks"] == ranks));
+    }
+}
+
+#[test]
+fn an_hpcg_dat_gives_each_rank_its_box_and_leaves_hpcgs_summary() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "hpcg.dat",
+        "HPCG benchmark input file\nA lab\n16 16 16\n0\n",
+    );
+    let record = passing_records(&sandbox, 3, "hpcg.dat").remove(0);
+    assert_eq!(record["ranks"], 3);
+    let summary = sandbox.read("run/HPCG-Benchmark_3.1_1.txt");
+    assert_contains(&summary, "Global Problem Dimensions::Global nx=48\n");
+    assert_contains(&summary, "Local Domain Dimensions::nx=16\n");
+    assert_contains(&summary, "Final Summary::HPCG result is VALID");
+}
+
+#[test]
+fn the_hpcc_preset_gives_every_headline() {
+    let sandbox = Sandbox::new();
+    let sizes = "--set hpl.n=100 --set dgemm.n=50 --set stream.size=1MB --set transpose.n=100 \
+                 --set fft.n=2^12 --set gups.n=2^12";
+    passing_records(&sandbox, 2, &format!("--preset hpcc {sizes}"));
+    let table = sandbox.read("run/tables/hpcc.tex");
+    assert_eq!(table.matches("threads=").count(), 14, "{table}");
+}
+
+#[test]
+fn a_forecast_measures_the_link_and_suggests_a_grid_of_all_the_ranks() {
+    let arguments = "run hpl --dry-run --nodes 64 --json";
+    let outcome = launch(&Sandbox::new(), 2, arguments);
+    let rows: Value = serde_json::from_str(&outcome.stdout).expect(&outcome.stderr);
+    let count = |key: &str| rows[0][key].as_u64().unwrap();
+    assert_eq!(count("p") * count("q"), 128);
+    assert!(rows[0]["latency_seconds"].as_f64().unwrap() > 0.0);
 }
 
 #[test]

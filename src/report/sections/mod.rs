@@ -1,6 +1,7 @@
 //! The tables and sentences of a report. `analysis` decides what is so, and these say it.
 
 pub mod burn_in;
+pub mod challenge;
 pub mod class;
 pub mod contemporaries;
 pub mod distribution;

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use crate::analysis::coverage::node_name;
 use crate::analysis::peak::Rating;
-use crate::analysis::sweep::{Dimension, Point, RANKS, RUN, Sweep};
+use crate::analysis::sweep::{Dimension, NODE, Point, RANKS, RUN, Sweep};
 use crate::model::units::{figure, percent, seconds};
 use crate::model::{AUTO, Metric, NoteCode, Record, Value};
 use crate::report::document::{Block, Table, cell};
@@ -60,6 +60,9 @@ fn settings(constants: &[&Dimension], point: &Point) -> String {
 /// A parameter's value, or what rmax chose for it.
 fn shown(dimension: &Dimension, point: &Point) -> String {
     let value = point.value(&dimension.name);
+    if dimension.name == NODE && dimension.varies() && point.record.case.ranks > 1 {
+        return "all".into();
+    }
     let chosen: Option<&Value> = point.record.resolved.get(&dimension.name);
     match chosen.filter(|_| value.is_auto()) {
         Some(chosen) if dimension.varies() => format!("{} (auto)", dimension.show(chosen)),

@@ -1,6 +1,7 @@
 //! Whole reports, from hand-built runs. To accept changed snapshots, set `INSTA_UPDATE=always`.
 
 mod awkward;
+mod challenge;
 mod charts;
 mod files;
 mod racks;

@@ -1,9 +1,10 @@
 //! Predicts Linpack on more nodes than are at hand, from short measurements and the solver's model.
 
 use anyhow::{Context, ensure};
+use itertools::Itertools;
 
 use super::{Hpl, block_size, flops};
-use crate::benchmark::Bench;
+use crate::benchmark::{Bench, Problem};
 use crate::linalg::kernel;
 use crate::linalg::lu::Shape;
 use crate::linalg::lu::cost::{Job, Traffic};
@@ -11,6 +12,8 @@ pub use crate::linalg::lu::cost::{Link, Speeds};
 use crate::model::{Case, Machine, Record, Values};
 use crate::suites::backend::Backend;
 
+/// The model cannot tell apart grids whose times differ by less than this share.
+const TIE: f64 = 0.01;
 const REPEATS: usize = 5;
 const SHORT_MESSAGE: usize = 8;
 /// About as long as the solver's messages.
@@ -81,7 +84,7 @@ pub fn measure_flops_per_second(bench: &mut dyn Bench, case: &Case) -> anyhow::R
     Ok(1e9 * median_headline(&run(bench, "dgemm", params, case.threads)?)?)
 }
 
-/// For the case's own grid, or if `may_regrid` for the fastest of all grids of its ranks.
+/// For the case's own grid, or if `may_regrid` for the best of all grids of its ranks.
 pub fn predict(
     case: &Case,
     may_regrid: bool,
@@ -103,9 +106,29 @@ pub fn predict(
             traffic: job.mean_traffic(),
         }
     };
-    let is_allowed =
-        |&p: &usize| p == problem.grid().p || (may_regrid && case.ranks.is_multiple_of(p));
-    let forecasts = (1..=case.ranks).filter(is_allowed).map(on_grid);
-    let fastest = forecasts.min_by(|left, right| left.seconds.total_cmp(&right.seconds));
-    fastest.context("the case has no grid")
+    let is_allowed = |&p: &usize| {
+        let is_other_grid = may_regrid && case.ranks.is_multiple_of(p);
+        p == problem.grid().p || (is_other_grid && fits_on(p, case, machine))
+    };
+    let forecasts = (1..=case.ranks)
+        .filter(is_allowed)
+        .map(on_grid)
+        .collect_vec();
+    let times = forecasts.iter().map(|forecast| forecast.seconds);
+    let near_the_best = (1.0 + TIE) * times.fold(f64::INFINITY, f64::min);
+    // The less is sent, the less can go wrong in ways that the model does not know.
+    let tied = forecasts
+        .into_iter()
+        .filter(|forecast| forecast.seconds <= near_the_best);
+    let lightest = tied.min_by(|left, right| left.traffic.bytes.total_cmp(&right.traffic.bytes));
+    lightest.context("the case has no grid")
+}
+
+/// Whether the case fits the memory on a grid of `p` rows.
+fn fits_on(p: usize, case: &Case, machine: &Machine) -> bool {
+    let params = case.params.clone().with("p", p).with("q", case.ranks / p);
+    let needed = params
+        .read()
+        .map(|problem: Hpl| problem.memory_bytes(case.threads));
+    needed.is_ok_and(|bytes| bytes <= machine.usable_memory_bytes as f64)
 }

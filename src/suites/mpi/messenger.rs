@@ -7,7 +7,6 @@ use mpi::point_to_point::send_receive_into;
 use mpi::traits::{Communicator, Destination, Source};
 
 use super::checks::{self, payload};
-use crate::benchmark::Verification;
 use crate::parallel::{Buffer, Locked};
 
 pub struct Messenger {
@@ -54,6 +53,28 @@ impl Messenger {
         });
     }
 
+    /// Exchanges with both `peers` at once. `other` takes the second one's message.
+    pub fn exchange_with_both(&mut self, other: &mut Self, group: &Locked, peers: [usize; 2]) {
+        let [first, second] = peers.map(|peer| group.process_at_rank(peer as i32));
+        self.checking(peers[0], |outgoing, from_first| {
+            other.checking(peers[1], |other_outgoing, from_second| {
+                mpi::request::scope(|scope| {
+                    let receipts = [
+                        first.immediate_receive_into(scope, from_first),
+                        second.immediate_receive_into(scope, from_second),
+                    ];
+                    let sends = [
+                        second.immediate_send(scope, outgoing),
+                        first.immediate_send(scope, other_outgoing),
+                    ];
+                    for request in receipts.into_iter().chain(sends) {
+                        request.wait_without_status();
+                    }
+                });
+            });
+        });
+    }
+
     fn checking(&mut self, from: usize, transfer: impl FnOnce(&[f64], &mut [f64])) {
         let incoming = &mut self.incoming[..];
         let last = incoming.len() - 1;
@@ -67,9 +88,9 @@ impl Messenger {
         self.last_sender = Some(from);
     }
 
-    pub fn verify(&self) -> Verification {
+    pub fn wrong_values(&self) -> usize {
         let wrong_in_last =
             |sender| checks::count_wrong(&self.incoming, |index| payload(sender, index));
-        checks::verdict(self.wrong_ends + self.last_sender.map_or(0, wrong_in_last))
+        self.wrong_ends + self.last_sender.map_or(0, wrong_in_last)
     }
 }

@@ -154,21 +154,19 @@ impl Problem for Network {
     #[cfg(feature = "mpi")]
     fn prepare<'a>(&self, context: Context<'a>) -> anyhow::Result<Box<dyn Workload + 'a>> {
         use anyhow::Context as _;
+        use survey::Survey;
 
         let mpi = crate::parallel::Mpi::behind(context.all_ranks());
         let mpi = mpi.context("these ranks are not MPI's")?;
         let doubles = self.size / size_of::<f64>();
         Ok(match self.subject {
             Subject::Transfer(sending) => Box::new(transfer::Transfer::new(mpi, doubles, sending)?),
-            Subject::Topology {
-                pattern: Pattern::RandomRing,
-            } => Box::new(survey::Survey::of_rings(mpi, doubles)?),
-            Subject::Topology {
-                pattern: Pattern::PingPong,
-            } => Box::new(survey::Survey::of_pairs(mpi, doubles)?),
-            Subject::Topology { pattern } => {
-                Box::new(topology::Exchanges::new(mpi, doubles, pattern)?)
-            }
+            Subject::Topology { pattern } => match pattern {
+                Pattern::NaturalRing => Box::new(Survey::of_natural_ring(mpi, doubles)?),
+                Pattern::RandomRing => Box::new(Survey::of_random_rings(mpi, doubles)?),
+                Pattern::PingPong => Box::new(Survey::of_pairs(mpi, doubles)?),
+                _ => Box::new(topology::Exchanges::new(mpi, doubles, pattern)?),
+            },
             Subject::Collective { operation } => {
                 Box::new(collectives::Collective::new(mpi, doubles, operation)?)
             }

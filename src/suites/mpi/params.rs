@@ -37,6 +37,7 @@ choices! {
         Torus = "torus",
         AllToAll = "all-to-all",
         Pairs = "pairs",
+        NaturalRing = "natural-ring",
         RandomRing = "random-ring",
         PingPong = "ping-pong",
     }

@@ -1,14 +1,16 @@
-//! HPC Challenge's two patterns that are drawn at random: rings of all the ranks, and ping-pong
+//! HPC Challenge's patterns: rings of all the ranks, in order or drawn at random, and ping-pong
 //! between pairs of them.
 //!
-//! Each ring or pair is timed by itself, after one untimed exchange. Rings are rated by the geometric
-//! mean of their times, and pairs by their mean and by the worst.
+//! Each ring or pair is timed by itself, after one untimed exchange. A ring is timed with blocking
+//! and with non-blocking calls, and the faster counts. Rings are rated by the geometric mean of
+//! their times, and pairs by their mean and by the worst.
 
 use std::time::Instant;
 
 use itertools::Itertools;
 use mpi::traits::CommunicatorCollectives;
 
+use super::checks;
 use super::messenger::Messenger;
 use crate::benchmark::{Description, MetricSpec, Timer, Verification, Workload};
 use crate::model::{Better, Values};
@@ -16,8 +18,8 @@ use crate::parallel::{Locked, Mpi, Ranks};
 
 const RINGS: u64 = 10;
 const MOST_PAIRS: usize = 120;
-/// In either pattern, one exchange is two messages in turn.
-const MESSAGES_IN_TURN: f64 = 2.0;
+/// One to each neighbour, or one there and one back.
+const MESSAGES_IN_AN_EXCHANGE: f64 = 2.0;
 
 /// One rank's part in one ring or pair.
 #[derive(Clone, Copy)]
@@ -28,10 +30,27 @@ enum Part {
     Idle,
 }
 
+impl Part {
+    fn in_ring(order: Vec<usize>, own: usize) -> Self {
+        let mut triples = order.into_iter().circular_tuple_windows();
+        let (before, _, after) = triples
+            .find(|&(_, rank, _)| rank == own)
+            .expect("every rank is in the ring");
+        Self::Ring { before, after }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Calls {
+    Blocking,
+    NonBlocking,
+}
+
 pub struct Survey<'a> {
     mpi: &'a Mpi,
     parts: Vec<Part>,
-    messenger: Messenger,
+    /// A ring uses one for each direction.
+    messengers: [Messenger; 2],
     /// For each ring or pair, the time of one message.
     seconds: Vec<f64>,
 }
@@ -51,16 +70,16 @@ fn pairs_among(ranks: usize) -> Vec<(usize, usize)> {
 }
 
 impl<'a> Survey<'a> {
-    pub fn of_rings(mpi: &'a Mpi, doubles: usize) -> anyhow::Result<Self> {
+    pub fn of_natural_ring(mpi: &'a Mpi, doubles: usize) -> anyhow::Result<Self> {
+        let order = (0..mpi.size()).collect();
+        Self::new(mpi, doubles, vec![Part::in_ring(order, mpi.rank())])
+    }
+
+    pub fn of_random_rings(mpi: &'a Mpi, doubles: usize) -> anyhow::Result<Self> {
         let part_in_ring = |seed| {
             let mut order = (0..mpi.size()).collect_vec();
             fastrand::Rng::with_seed(seed).shuffle(&mut order);
-            let mut triples = order.into_iter().circular_tuple_windows();
-            let own = triples.find(|&(_, rank, _)| rank == mpi.rank());
-            own.map_or(Part::Idle, |(before, _, after)| Part::Ring {
-                before,
-                after,
-            })
+            Part::in_ring(order, mpi.rank())
         };
         Self::new(mpi, doubles, (0..RINGS).map(part_in_ring).collect())
     }
@@ -80,53 +99,77 @@ impl<'a> Survey<'a> {
             mpi,
             seconds: vec![0.0; parts.len()],
             parts,
-            messenger: Messenger::new(mpi.rank(), doubles)?,
+            messengers: [
+                Messenger::new(mpi.rank(), doubles)?,
+                Messenger::new(mpi.rank(), doubles)?,
+            ],
         })
     }
 
-    fn exchange(&mut self, group: &Locked, part: Part) {
-        match part {
-            Part::Ring { before, after } => {
-                self.messenger.send_and_receive(group, after, before);
-                self.messenger.send_and_receive(group, before, after);
+    fn exchange(&mut self, group: &Locked, part: Part, calls: Calls) {
+        let [messenger, second] = &mut self.messengers;
+        match (part, calls) {
+            (Part::Ring { before, after }, Calls::Blocking) => {
+                messenger.send_and_receive(group, after, before);
+                second.send_and_receive(group, before, after);
             }
-            Part::Ping(peer) => {
-                self.messenger.send(group, peer);
-                self.messenger.receive(group, peer);
+            (Part::Ring { before, after }, Calls::NonBlocking) => {
+                messenger.exchange_with_both(second, group, [before, after]);
             }
-            Part::Pong(peer) => {
-                self.messenger.receive(group, peer);
-                self.messenger.send(group, peer);
+            (Part::Ping(peer), _) => {
+                messenger.send(group, peer);
+                messenger.receive(group, peer);
             }
-            Part::Idle => {}
+            (Part::Pong(peer), _) => {
+                messenger.receive(group, peer);
+                messenger.send(group, peer);
+            }
+            (Part::Idle, _) => {}
         }
+    }
+
+    /// For each ring or pair, the time of one message on its slowest rank.
+    fn time_each(&mut self, calls: Calls, executions: u64, timer: &mut Timer) -> Vec<f64> {
+        let mut seconds = Vec::new();
+        let group = self.mpi.lock();
+        for part in self.parts.clone() {
+            group.barrier();
+            self.exchange(&group, part, calls);
+            let began = Instant::now();
+            timer.time(|| (0..executions).for_each(|_| self.exchange(&group, part, calls)));
+            seconds
+                .push(began.elapsed().as_secs_f64() / executions as f64 / MESSAGES_IN_AN_EXCHANGE);
+        }
+        drop(group);
+        self.mpi.max(&mut seconds);
+        seconds
+    }
+
+    fn is_of_rings(&self) -> bool {
+        matches!(self.parts[0], Part::Ring { .. })
     }
 }
 
 impl Workload for Survey<'_> {
     fn run(&mut self, executions: u64, timer: &mut Timer) -> anyhow::Result<()> {
-        self.messenger.clear();
+        self.messengers.iter_mut().for_each(Messenger::clear);
         self.mpi.start_together();
-        let group = self.mpi.lock();
-        for (index, part) in self.parts.clone().into_iter().enumerate() {
-            group.barrier();
-            self.exchange(&group, part);
-            let began = Instant::now();
-            timer.time(|| (0..executions).for_each(|_| self.exchange(&group, part)));
-            self.seconds[index] =
-                began.elapsed().as_secs_f64() / executions as f64 / MESSAGES_IN_TURN;
+        self.seconds = self.time_each(Calls::Blocking, executions, timer);
+        if self.is_of_rings() {
+            let non_blocking = self.time_each(Calls::NonBlocking, executions, timer);
+            for (seconds, other) in self.seconds.iter_mut().zip(non_blocking) {
+                *seconds = seconds.min(other);
+            }
         }
-        drop(group);
-        self.mpi.max(&mut self.seconds);
         Ok(())
     }
 
     fn verify(&mut self) -> Verification {
-        self.messenger.verify()
+        checks::verdict(self.messengers.iter().map(Messenger::wrong_values).sum())
     }
 
     fn describe(&self) -> Description {
-        let gigabytes = self.messenger.message_bytes() as f64 / 1e9;
+        let gigabytes = self.messengers[0].message_bytes() as f64 / 1e9;
         let rate = |name, figure| MetricSpec::given(name, "GB/s", Better::Higher, figure);
         let time = |name, seconds: f64| MetricSpec::given(name, "µs", Better::Lower, 1e6 * seconds);
         let count = self.seconds.len();
@@ -134,7 +177,7 @@ impl Workload for Survey<'_> {
             self.seconds.iter().copied().map(term).sum::<f64>() / count as f64
         };
 
-        if let Part::Ring { .. } = self.parts[0] {
+        if self.is_of_rings() {
             let typical = mean_of(f64::ln).exp();
             return Description::of([
                 rate("bandwidth", self.mpi.size() as f64 * gigabytes / typical),

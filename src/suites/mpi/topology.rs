@@ -50,7 +50,9 @@ fn steps(pattern: Pattern, rank: usize, size: usize) -> Vec<Step> {
             let others = (0..size).filter(|&peer| peer != rank);
             others.map(Step::with).collect()
         }
-        Pattern::RandomRing | Pattern::PingPong => unreachable!("those are surveys"),
+        Pattern::NaturalRing | Pattern::RandomRing | Pattern::PingPong => {
+            unreachable!("those are surveys")
+        }
     }
 }
 
@@ -160,25 +162,14 @@ impl Workload for Exchanges<'_> {
         if self.pattern == Pattern::Pairs {
             self.links = ranks.gather_on_first(&self.own_links);
         }
-        self.messenger.verify()
+        checks::verdict(self.messenger.wrong_values())
     }
 
     fn describe(&self) -> Description {
         let gigabytes = (self.messages * self.messenger.message_bytes()) as f64 / 1e9;
-        let mut metrics = vec![MetricSpec::rate("bandwidth", "GB/s", gigabytes)];
-        if self.pattern == Pattern::Ring {
-            // As HPC Challenge gives them.
-            let per_rank = gigabytes / self.mpi.size() as f64;
-            metrics.push(MetricSpec::rate("per_rank", "GB/s", per_rank));
-            metrics.push(MetricSpec::time(
-                "latency",
-                "µs",
-                1e6 / self.steps.len() as f64,
-            ));
-        }
         Description {
             links: self.links.clone(),
-            ..Description::of(metrics)
+            ..Description::of([MetricSpec::rate("bandwidth", "GB/s", gigabytes)])
         }
     }
 }

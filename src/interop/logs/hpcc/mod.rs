@@ -17,8 +17,8 @@ use run::Run;
 
 const UPDATES: &str = "GUP/s";
 /// The lengths of the messages that HPCC times for latency and for bandwidth.
-const SHORT_MESSAGE: usize = 8;
-const LONG_MESSAGE: usize = 2_000_000;
+pub const SHORT_MESSAGE: usize = 8;
+pub const LONG_MESSAGE: usize = 2_000_000;
 
 /// A test that HPCC runs on one rank, and on every rank at once.
 struct Kernel {

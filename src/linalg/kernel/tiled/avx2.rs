@@ -56,6 +56,8 @@ pub unsafe fn sums(
             "2:",
             "prefetcht0 [{upcoming} + {at}]",
             ".irp k,0,1,2,3,4,5,6,7",
+            // The strip comes from L2, and the hardware fetches it late while rows of `a` arrive too.
+            r"prefetcht0 [{b} + 8*{at} + 64*\k + 256]",
             r"vmovupd ymm12, [{b} + 8*{at} + 64*\k]",
             r"vmovupd ymm13, [{b} + 8*{at} + 64*\k + 32]",
             row!("a0", 14, 0, 1),

@@ -209,6 +209,9 @@ impl Job {
         let look_ahead = (swaps + update) / blocks;
         let first_batch = swaps.min(update) / blocks.min(MOST_BATCHES as f64);
         let unhidden = panel + swaps.min(update) / blocks;
+        // A panel's last piece passes through every other rank before it reaches the last one.
+        let relays = self.q.saturating_sub(2) as f64 * ring / step.ring.messages;
+        let unhidden = unhidden + (relays - update).max(0.0);
         let own_work = update.max(swaps + ring) + first_batch + unhidden / self.q as f64;
         own_work.max(look_ahead + panel + ring)
     }

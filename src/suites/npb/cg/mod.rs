@@ -19,7 +19,7 @@ use crate::benchmark::{Context, Verification};
 use crate::parallel::{Exchange, Member, Team};
 use crate::simd::{Simd, vectorize};
 use generate::OuterProducts;
-use sliced::SlicedRows;
+use sliced::{Direction, SlicedRows};
 
 const CONJUGATE_GRADIENT_STEPS: usize = 25;
 const TOLERANCE: f64 = 1e-10;
@@ -57,6 +57,8 @@ struct Worker<'a> {
     member: Member<'a>,
     rows: &'a SlicedRows,
     operand: Exchange<'a, f64>,
+    /// That of the last product.
+    direction: Direction,
 }
 
 /// An approximate solution of `A z = x`.
@@ -78,11 +80,15 @@ impl Worker<'_> {
     }
 
     fn multiply(&mut self, vector: &[f64], product: &mut [f64]) {
-        let rows = self.rows;
+        // Starting where the last product ended finds that part of the matrix still in cache.
+        self.direction = self.direction.reversed();
+        let Self {
+            rows, direction, ..
+        } = *self;
         self.operand.round(
             self.member,
             |own| own.copy_from_slice(vector),
-            |whole| vectorize!(|simd| rows.multiply(simd, whole, product)),
+            |whole| vectorize!(|simd| rows.multiply(simd, direction, whole, product)),
         );
     }
 
@@ -192,6 +198,7 @@ impl NasProblem for ConjugateGradient {
                 member,
                 rows,
                 operand,
+                direction: Direction::Down,
             };
             worker.inverse_power_method(&self.class, context)
         });

@@ -20,7 +20,7 @@ const WIDEST_TILE: usize = 1 << u16::BITS;
 /// With fewer of a row's entries in a tile, adding up its sums would cost more than cache misses.
 const FEWEST_ENTRIES_IN_TILE: usize = 16;
 /// Far enough ahead to hide the latency of memory.
-const PREFETCH_LINES: usize = 24;
+const PREFETCH_LINES: usize = 32;
 
 #[derive(Clone, Copy)]
 pub struct Entry {
@@ -36,8 +36,30 @@ struct Slice {
     len: u32,
 }
 
-pub struct SlicedRows {
+/// The slices of one row of tiles.
+struct Band {
     slices: Vec<Slice>,
+    first_entry: usize,
+}
+
+/// The order in which a product takes the bands. They share no rows, so both give the same result.
+#[derive(Clone, Copy)]
+pub enum Direction {
+    Down,
+    Up,
+}
+
+impl Direction {
+    pub fn reversed(self) -> Self {
+        match self {
+            Self::Down => Self::Up,
+            Self::Up => Self::Down,
+        }
+    }
+}
+
+pub struct SlicedRows {
+    bands: Vec<Band>,
     /// Counted from the slice's first column.
     columns: Indices<Buffer<u16>>,
     values: Buffer<f64>,
@@ -52,7 +74,6 @@ struct Piece<'a> {
 struct Builder {
     order: usize,
     tile_width: usize,
-    slices: Vec<Slice>,
     columns: Buffer<u16>,
     values: Buffer<f64>,
     stored: usize,
@@ -81,18 +102,24 @@ fn pieces_of(band: &[Vec<Entry>], first_row: usize, columns: Range<usize>) -> Ve
 }
 
 impl Builder {
-    fn add_band(&mut self, first_row: usize, band: &[Vec<Entry>]) {
+    fn store_band(&mut self, first_row: usize, band: &[Vec<Entry>]) -> Band {
+        let first_entry = self.stored;
+        let mut slices = Vec::new();
         for start in (0..self.order).step_by(self.tile_width) {
             let pieces = pieces_of(band, first_row, start..start + self.tile_width);
             // The last tile counts from further back, so that every tile spans a whole width.
             let first_column = start.min(self.order - self.tile_width);
             for group in pieces.chunks(SLICE_ROWS) {
-                self.add_slice(first_column, group);
+                slices.push(self.store_slice(first_column, group));
             }
+        }
+        Band {
+            slices,
+            first_entry,
         }
     }
 
-    fn add_slice(&mut self, first_column: usize, pieces: &[Piece]) {
+    fn store_slice(&mut self, first_column: usize, pieces: &[Piece]) -> Slice {
         let len = pieces[0].entries.len();
         let mut rows = [0; SLICE_ROWS];
         for (lane, piece) in pieces.iter().enumerate() {
@@ -104,11 +131,11 @@ impl Builder {
             }
         }
         self.stored += len * SLICE_ROWS;
-        self.slices.push(Slice {
+        Slice {
             rows,
             first_column: first_column as u32,
             len: len as u32,
-        });
+        }
     }
 }
 
@@ -125,29 +152,46 @@ impl SlicedRows {
         let mut builder = Builder {
             order,
             tile_width: tile_width(order, entries_per_row),
-            slices: Vec::new(),
             columns: Buffer::zeroed(capacity)?,
             values: Buffer::zeroed(capacity)?,
             stored: 0,
         };
+        let mut bands = Vec::new();
         for top in rows.clone().step_by(TILE_ROWS) {
             let bottom = rows.end.min(top + TILE_ROWS);
             let band: Vec<_> = (top..bottom).map(&entries_of).collect();
-            builder.add_band(top - rows.start, &band);
+            bands.push(builder.store_band(top - rows.start, &band));
         }
         Ok(Self {
-            slices: builder.slices,
+            bands,
             columns: Indices::new(builder.columns, builder.stored),
             values: builder.values,
         })
     }
 
     #[inline(always)]
-    pub fn multiply<S: Simd>(&self, simd: S, vector: &[f64], product: &mut [f64]) {
+    pub fn multiply<S: Simd>(
+        &self,
+        simd: S,
+        direction: Direction,
+        vector: &[f64],
+        product: &mut [f64],
+    ) {
         product.fill(0.0);
+        for count in 0..self.bands.len() {
+            let index = match direction {
+                Direction::Down => count,
+                Direction::Up => self.bands.len() - 1 - count,
+            };
+            self.add_band(simd, &self.bands[index], vector, product);
+        }
+    }
+
+    #[inline(always)]
+    fn add_band<S: Simd>(&self, simd: S, band: &Band, vector: &[f64], product: &mut [f64]) {
         let all_values = &self.values[..];
-        let mut start = 0;
-        for slice in &self.slices {
+        let mut start = band.first_entry;
+        for slice in &band.slices {
             let end = start + slice.len as usize * SLICE_ROWS;
             let window = &vector[slice.first_column as usize..];
             let operands = self.columns.gather(window).part(start..end);
@@ -169,6 +213,7 @@ fn slice_sums<S: Simd>(simd: S, values: &[f64], operands: Gathered<u16>) -> [f64
     let lines = values.chunks_exact(SLICE_ROWS);
     for (values, operands) in lines.zip(operands.chunks_exact(SLICE_ROWS)) {
         prefetch(values.as_ptr().wrapping_add(PREFETCH_LINES * SLICE_ROWS));
+        operands.prefetch_index(PREFETCH_LINES * SLICE_ROWS * 2);
         for (vector, sum) in sums[..vectors].iter_mut().enumerate() {
             let lane = vector * S::LANES;
             *sum = sum.plus_product(simd.load(&values[lane..]), operands.load(simd, lane));
@@ -213,9 +258,11 @@ mod tests {
         }
         let matrix = SlicedRows::new(rows, ORDER, 50, random_row).unwrap();
         for_every_width!(|simd| {
-            let mut product = vec![1.0; plain.len()];
-            matrix.multiply(simd, &vector, &mut product);
-            assert_eq!(product, plain);
+            for direction in [Direction::Down, Direction::Up] {
+                let mut product = vec![1.0; plain.len()];
+                matrix.multiply(simd, direction, &vector, &mut product);
+                assert_eq!(product, plain);
+            }
         });
     }
 }

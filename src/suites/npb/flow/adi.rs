@@ -14,9 +14,10 @@ use super::rhs::RightHandSide;
 use super::schedule::{AdiWork, Schedule};
 use crate::benchmark::Context;
 use crate::parallel::{Reading, Writing};
-use crate::simd::{LINE_BYTES, PerLane, Simd, Vector, prefetch};
+use crate::simd::{LINE_BYTES, PerLane, Simd, Vector, prefetch_after};
 
-/// How far along a row to prefetch while solving along z: one cell of the widest vectors.
+/// How far along a row to prefetch while solving along z: one cell of the widest vectors. Those
+/// lines are too many streams for the hardware to follow.
 const PREFETCH_BYTES: usize = UNKNOWNS * LINE_BYTES;
 
 /// One point of each line.
@@ -182,8 +183,8 @@ impl<S: Simd> Worker<'_, S> {
         let grid = self.grid;
         for cell in 0..grid.row_len {
             for (z, point) in self.line[..grid.edge].iter_mut().enumerate() {
-                prefetch_after(&solution[z][cell]);
-                prefetch_after(&rhs[z][cell]);
+                prefetch_after(&solution[z][cell], PREFETCH_BYTES);
+                prefetch_after(&rhs[z][cell], PREFETCH_BYTES);
                 point.solution = facing(Z, simd.load_all(&solution[z][cell]));
                 point.rhs = facing(Z, simd.load_all(&rhs[z][cell]));
             }
@@ -216,13 +217,4 @@ fn load_transposed<S: Simd>(
         rows[lane] = simd.load(&plane[cells[lane]][unknown]);
     }
     Vector::transposed(rows)
-}
-
-/// Lines along z are too many streams for the hardware to follow.
-#[inline(always)]
-fn prefetch_after<T>(cell: &T) {
-    let ahead = std::ptr::from_ref(cell).wrapping_byte_add(PREFETCH_BYTES);
-    for line in 0..size_of::<T>().div_ceil(LINE_BYTES) {
-        prefetch(ahead.wrapping_byte_add(line * LINE_BYTES));
-    }
 }

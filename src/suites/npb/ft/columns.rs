@@ -4,9 +4,8 @@ use std::f64::consts::PI;
 
 use super::layout::Layout;
 use super::lines::{Cell, Complex, Direction, Lines, Tables};
-use super::planes::prefetch_cell;
 use crate::parallel::{Columns, share};
-use crate::simd::Simd;
+use crate::simd::{Simd, prefetch_whole};
 
 /// NASA's alpha.
 const DIFFUSIVITY: f64 = 1e-6;
@@ -51,7 +50,7 @@ impl<'a, S: Simd> Band<'a, S> {
         for (column, spectrum) in self.spectrum.chunks_exact_mut(nz).enumerate() {
             for z in 0..nz {
                 let cell = &self.field.row(z)[column];
-                prefetch_cell::<S>(std::ptr::from_ref(cell).wrapping_add(PREFETCH_COLUMNS));
+                prefetch_whole(std::ptr::from_ref(cell).wrapping_add(PREFETCH_COLUMNS));
                 lines.put(z, Complex::load(simd, cell));
             }
             for (cell, value) in spectrum.iter_mut().zip(lines.transform()) {
@@ -75,12 +74,12 @@ impl<'a, S: Simd> Band<'a, S> {
             let y = (first_column + column) / row_len;
             let by_x_and_y = simd.load(&by_x[x..]) * by_y[y];
             for (z, (cell, &by_z)) in spectrum.iter().zip(&by_z).enumerate() {
-                prefetch_cell::<S>(std::ptr::from_ref(cell).wrapping_add(nz));
+                prefetch_whole(std::ptr::from_ref(cell).wrapping_add(nz));
                 lines.put(z, Complex::load(simd, cell).scaled(by_x_and_y * by_z));
             }
             for (z, value) in lines.transform().iter().enumerate() {
                 let cell = &mut self.field.row_mut(z)[column];
-                prefetch_cell::<S>(std::ptr::from_ref(cell).wrapping_add(PREFETCH_COLUMNS));
+                prefetch_whole(std::ptr::from_ref(cell).wrapping_add(PREFETCH_COLUMNS));
                 *cell = value.stored();
             }
         }

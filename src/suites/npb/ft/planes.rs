@@ -4,7 +4,7 @@ use num_complex::Complex64;
 
 use super::layout::Layout;
 use super::lines::{Cell, Complex, Direction, Lines, Tables};
-use crate::simd::{LINE_BYTES, PerLane, Simd, Vector, prefetch};
+use crate::simd::{PerLane, Simd, Vector, prefetch_whole};
 use crate::suites::npb::random::{Random, USUAL_SEED};
 
 /// NASA's checksum adds the points at 1 to 1,024 times this step, wrapped round the box.
@@ -77,7 +77,7 @@ impl<'a, S: Simd> PlaneTransform<'a, S> {
             let re = Vector::transposed(PerLane::from_fn(|lane| values[lane].re));
             let im = Vector::transposed(PerLane::from_fn(|lane| values[lane].im));
             for row in 0..S::LANES {
-                prefetch_cell::<S>(next_rows.wrapping_add(cell * S::LANES + row));
+                prefetch_whole(next_rows.wrapping_add(cell * S::LANES + row));
                 rows[row * row_len + cell] = [re[row].stored(), im[row].stored()];
             }
         }
@@ -105,14 +105,6 @@ fn fill_at_random<S: Simd>(cells: &mut [Cell<S>], random: &mut Random) {
             re[lane] = random.next();
             im[lane] = random.next();
         }
-    }
-}
-
-/// The address need not be valid.
-#[inline(always)]
-pub fn prefetch_cell<S: Simd>(cell: *const Cell<S>) {
-    for line in 0..size_of::<Cell<S>>().div_ceil(LINE_BYTES) {
-        prefetch(cell.wrapping_byte_add(line * LINE_BYTES));
     }
 }
 

@@ -3,7 +3,10 @@
 use itertools::izip;
 
 use super::grid::{Span, row, row_mut};
-use crate::simd::{DOUBLES_PER_LINE, Simd, Stored, Vector, prefetch};
+use crate::simd::{DOUBLES_PER_LINE, Simd, Stored, Vector, prefetch_after};
+
+/// Far enough ahead to hide the latency of memory.
+const PREFETCH_BYTES: usize = 1024;
 
 /// A 27-point stencil's weights: for the centre, and for neighbours across a face, an edge and a corner.
 #[derive(Clone, Copy)]
@@ -26,13 +29,6 @@ const RESTRICTION: Weights = Weights {
 #[inline(always)]
 pub fn coarse_neighbours(fine: isize) -> [isize; 2] {
     [(fine - 1).div_euclid(2), fine.div_euclid(2)]
-}
-
-#[inline(always)]
-fn prefetch_ahead<T>(value: &T) {
-    /// Far enough to hide the latency of memory.
-    const BYTES_AHEAD: usize = 1024;
-    prefetch(std::ptr::from_ref(value).wrapping_byte_add(BYTES_AHEAD));
 }
 
 /// The nine rows that a stencil along one row touches.
@@ -153,9 +149,9 @@ impl Rows {
                 weights,
                 #[inline(always)]
                 |index, value| {
-                    prefetch_ahead(&newest[index]);
-                    prefetch_ahead(&base[index]);
-                    prefetch_ahead(&target[index]);
+                    prefetch_after(&newest[index], PREFETCH_BYTES);
+                    prefetch_after(&base[index], PREFETCH_BYTES);
+                    prefetch_after(&target[index], PREFETCH_BYTES);
                     target[index] = (simd.load(&base[index]) + value).stored()
                 },
             );
@@ -217,7 +213,7 @@ impl Rows {
             let (targets, _) = row_mut(target, self.side, y).as_chunks_mut::<2>();
             let base = row(base, self.side, y);
             for line in base.chunks(DOUBLES_PER_LINE) {
-                prefetch_ahead(&line[0]);
+                prefetch_after(&line[0], PREFETCH_BYTES);
             }
             let (bases, _) = base.as_chunks::<2>();
             for (target, [between, on], west, here) in izip!(targets, bases, &*means, &means[1..]) {
