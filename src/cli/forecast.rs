@@ -34,6 +34,8 @@ struct Row {
     predicted_seconds: f64,
     predicted_gflops: f64,
     predicted_efficiency: f64,
+    /// Of what all the ranks would reach if each ran at the rate of its matrix product.
+    share_of_dgemm: f64,
     rpeak_gflops: f64,
     messages_per_rank: f64,
     bytes_per_rank: f64,
@@ -233,6 +235,7 @@ impl<'a> Sample<'a> {
             predicted_seconds: forecast.seconds,
             predicted_gflops: forecast.gflops,
             predicted_efficiency: forecast.gflops / rpeak_gflops,
+            share_of_dgemm: 1e9 * forecast.gflops / (case.ranks as f64 * speeds.flops_per_second),
             rpeak_gflops,
             messages_per_rank: forecast.traffic.messages.round(),
             bytes_per_rank: forecast.traffic.bytes.round(),
@@ -286,6 +289,7 @@ fn table(rows: &[Row]) -> Table {
         "Time",
         "Rmax GFLOP/s",
         "of Rpeak",
+        "of dgemm",
         "A rank sends",
         "",
     ]);
@@ -301,6 +305,7 @@ fn table(rows: &[Row]) -> Table {
             units::rough_duration(row.predicted_seconds),
             units::figure(row.predicted_gflops),
             units::percent(row.predicted_efficiency),
+            units::percent(row.share_of_dgemm),
             units::bytes(row.bytes_per_rank as u64),
             remark.into(),
         ]));

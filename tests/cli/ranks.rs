@@ -236,7 +236,7 @@ fn the_hpcc_preset_gives_every_headline() {
 
 #[test]
 fn a_forecast_measures_the_link_and_suggests_a_grid_of_all_the_ranks() {
-    let arguments = "run hpl --dry-run --nodes 64 --json";
+    let arguments = "run hpl --set n=200 --dry-run --nodes 64 --json";
     let outcome = launch(&Sandbox::new(), 2, arguments);
     let rows: Value = serde_json::from_str(&outcome.stdout).expect(&outcome.stderr);
     let count = |key: &str| rows[0][key].as_u64().unwrap();

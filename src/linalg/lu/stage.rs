@@ -10,10 +10,13 @@ use super::shared_leaf::SHORTEST_SHARE;
 
 /// About ten microseconds of work: less is not worth handing to another thread.
 pub const SMALLEST_TASK_FLOPS: usize = 400_000;
-/// With fewer workers, the leaves are too small a part of the time to repay a meeting for each column.
-const FEWEST_TO_SHARE_A_LEAF: usize = 8;
+/// From this many workers on, the panels hold up the rest. It then pays to cut them finer, and to
+/// share a leaf although that takes a meeting for each column.
+const CROWD: usize = 8;
 /// A transposing copy of one value takes about as long as this many flops.
 const FLOPS_PER_COPY: usize = 12;
+/// Reading and writing a value in place takes about as long as this many.
+const FLOPS_PER_VISIT: usize = 8;
 const STAGES_FOR_A_LEAF: usize = 3;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -66,13 +69,15 @@ impl Stage {
 
     /// Into how many tasks it is worth cutting, for a panel of this size and up to `workers`.
     pub fn tasks(&self, height: usize, width: usize, workers: usize) -> usize {
-        let by_flops = |flops_per_row: usize| height * flops_per_row / SMALLEST_TASK_FLOPS;
+        let is_crowd = workers >= CROWD;
+        let smallest = SMALLEST_TASK_FLOPS / if is_crowd { 2 } else { 1 };
+        let by_flops = |flops_per_row: usize| height * flops_per_row / smallest;
         let worthwhile = match self {
             Self::Gather | Self::Scatter => by_flops(FLOPS_PER_COPY * width),
             Self::Eliminate(Elimination { source, target }) => {
-                by_flops(2 * source.len() * target.len())
+                by_flops((2 * source.len() + FLOPS_PER_VISIT) * target.len())
             }
-            Self::Leaf { .. } if workers >= FEWEST_TO_SHARE_A_LEAF => height / SHORTEST_SHARE,
+            Self::Leaf { .. } if is_crowd => height / SHORTEST_SHARE,
             Self::Leaf { .. } | Self::Settle { .. } => 1,
         };
         worthwhile.clamp(1, workers)

@@ -3,7 +3,7 @@
 use anyhow::{Context, ensure};
 use itertools::Itertools;
 
-use super::{Hpl, block_size, flops};
+use super::{Hpl, block_size_on, flops};
 use crate::benchmark::{Bench, Problem};
 use crate::linalg::kernel;
 use crate::linalg::lu::Shape;
@@ -11,6 +11,7 @@ use crate::linalg::lu::cost::{Job, Traffic};
 pub use crate::linalg::lu::cost::{Link, Speeds};
 use crate::model::{Case, Machine, Record, Values};
 use crate::suites::backend::Backend;
+use crate::suites::process_grid::Grid;
 
 /// The model cannot tell apart grids whose times differ by less than this share.
 const TIE: f64 = 0.01;
@@ -77,7 +78,7 @@ pub fn measure_flops_per_second(bench: &mut dyn Bench, case: &Case) -> anyhow::R
         "only the native back end can be predicted"
     );
     let order = ORDER_FOR_A_THREAD * (case.threads as f64).sqrt();
-    let mut params = Values::default().with("n", order as usize);
+    let mut params = Values::default().with("n", problem.n.min(order as usize));
     if let Some(kernel) = &problem.kernel {
         params.set("kernel", kernel.as_str());
     }
@@ -95,7 +96,13 @@ pub fn predict(
     let (kernel, _) = kernel::select(problem.kernel.as_deref())?;
     let on_grid = |p: usize| {
         let q = case.ranks / p;
-        let usual = block_size(problem.n, case.threads * q, kernel.as_ref(), machine);
+        let usual = block_size_on(
+            Grid { p, q },
+            problem.n,
+            case.threads,
+            kernel.as_ref(),
+            machine,
+        );
         let shape = Shape::new(problem.n, problem.nb.unwrap_or(usual));
         let job = Job { shape, p, q };
         let seconds = job.seconds(speeds);

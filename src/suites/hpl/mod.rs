@@ -84,6 +84,20 @@ pub fn block_size(n: usize, threads: usize, kernel: &dyn Kernel, machine: &Machi
     )
 }
 
+/// The same on a grid of ranks. A rank's panels and solves weigh as they would on a matrix that is
+/// only as tall as its share.
+fn block_size_on(
+    grid: Grid,
+    n: usize,
+    threads: usize,
+    kernel: &dyn Kernel,
+    machine: &Machine,
+) -> usize {
+    let by_width = block_size(n, threads * grid.q, kernel, machine);
+    let by_height = block_size(n / grid.p, 1, kernel, machine);
+    by_width.min(by_height)
+}
+
 #[derive(Deserialize)]
 struct Hpl {
     n: usize,
@@ -191,12 +205,7 @@ impl Hpl {
         let grid = self.grid();
         let l2_bytes = context.machine.cache_bytes(2);
         let kernel = self.method().choose_kernel(choices)?;
-        let default_nb = block_size(
-            self.n,
-            team.size() * grid.q,
-            kernel.as_ref(),
-            context.machine,
-        );
+        let default_nb = block_size_on(grid, self.n, team.size(), kernel.as_ref(), context.machine);
         let shape = Shape::new(self.n, self.nb.unwrap_or(default_nb));
         choices.resolved = Values::default()
             .with("nb", shape.nb)
