@@ -14,7 +14,7 @@ use super::random::{Random, USUAL_SEED};
 use super::{ClassName, NasProblem};
 use crate::benchmark::{Context, Verification};
 use crate::parallel::{Buffer, Team};
-use crate::simd::prefetch;
+use crate::simd::{per_line, prefetch, prefetch_after};
 
 const ITERATIONS: usize = 10;
 /// The iterations change only keys among the first so many.
@@ -27,8 +27,11 @@ const UNIFORMS_PER_KEY: usize = 4;
 const BYTE_OVERFLOW: u32 = 1 << u8::BITS;
 /// Up to this size a histogram lies mostly in L2, where prefetching costs more than it saves.
 const CACHED_HISTOGRAM_BYTES: usize = 2 << 20;
-/// Far enough ahead to hide the latency of memory.
-const PREFETCH_KEYS: usize = 32;
+/// A loop over single keys would be bound by its own branches.
+const KEYS_IN_A_LINE: usize = per_line::<u32>();
+/// How far ahead to ask for the keys' counts, and for the keys themselves.
+const LINES_BEFORE_COUNTS: usize = 2;
+const BYTES_BEFORE_KEYS: usize = 2048;
 
 #[derive(Deserialize)]
 pub struct Class {
@@ -80,8 +83,15 @@ fn count_key(key: u32, histogram: &mut [u8], overflows: &mut Vec<u32>) {
     let count = &mut histogram[key as usize];
     *count = count.wrapping_add(1);
     if *count == 0 {
-        overflows.push(key);
+        note_overflow(key, overflows);
     }
+}
+
+/// Out of line, so that the compiler unrolls the count of a line of keys.
+#[cold]
+#[inline(never)]
+fn note_overflow(key: u32, overflows: &mut Vec<u32>) {
+    overflows.push(key);
 }
 
 /// Counts the keys of each value, and returns a key for each time that its count overflowed.
@@ -89,15 +99,19 @@ fn count_keys(keys: &[u32], histogram: &mut [u8]) -> Vec<u32> {
     histogram.fill(0);
     let mut overflows = Vec::new();
     let is_cached = histogram.len() <= CACHED_HISTOGRAM_BYTES;
-    let upcoming_keys = match keys.get(PREFETCH_KEYS..) {
-        Some(later) if !is_cached => later,
-        _ => &[],
-    };
-    for (&key, &upcoming) in keys.iter().zip(upcoming_keys) {
-        prefetch(histogram.as_ptr().wrapping_add(upcoming as usize));
-        count_key(key, histogram, &mut overflows);
+    let (lines, last_keys) = keys.as_chunks::<KEYS_IN_A_LINE>();
+    for (index, line) in lines.iter().enumerate() {
+        prefetch_after(line, BYTES_BEFORE_KEYS);
+        if !is_cached && let Some(upcoming) = lines.get(index + LINES_BEFORE_COUNTS) {
+            for &key in upcoming {
+                prefetch(histogram.as_ptr().wrapping_add(key as usize));
+            }
+        }
+        for &key in line {
+            count_key(key, histogram, &mut overflows);
+        }
     }
-    for &key in &keys[upcoming_keys.len()..] {
+    for &key in last_keys {
         count_key(key, histogram, &mut overflows);
     }
     overflows

@@ -104,7 +104,7 @@ impl<'a> Worker<'a> {
             member,
             corrected: Window::new(corrected),
             residual: Window::new(residual),
-            scratch_row: vec![0.0; side],
+            scratch_row: vec![0.0; side + 1],
             smoother,
         }
     }
@@ -208,8 +208,14 @@ impl<'a> Worker<'a> {
         let guess = level.guess.read(z);
         let target = self.corrected.write(z);
         let rows = level.rows(span);
-        vectorize!(level.width(), |_simd| {
-            rows.prolongate([&below, &above], &mut self.scratch_row, &guess, target)
+        vectorize!(level.width(), |simd| {
+            rows.prolongate(
+                simd,
+                [&below, &above],
+                &mut self.scratch_row,
+                &guess,
+                target,
+            )
         });
     }
 

@@ -3,7 +3,7 @@
 use itertools::izip;
 
 use super::grid::{Span, row, row_mut};
-use crate::simd::{DOUBLES_PER_LINE, Simd, Stored, Vector, prefetch_after};
+use crate::simd::{Simd, Stored, Vector, prefetch_after};
 
 /// Far enough ahead to hide the latency of memory.
 const PREFETCH_BYTES: usize = 1024;
@@ -186,38 +186,42 @@ impl Rows {
     }
 
     /// `target = base +` the trilinear interpolation between two coarse planes. `scratch` must hold
-    /// a fine row.
+    /// a fine row and one value more.
     #[inline(always)]
-    pub fn prolongate(
+    pub fn prolongate<S: Simd>(
         &self,
+        simd: S,
         [below, above]: [&[f64]; 2],
         scratch: &mut [f64],
         base: &[f64],
         target: &mut [f64],
     ) {
-        let coarse_side = self.side / 2;
-        // The first is a wrapped copy of the last.
-        let means = &mut scratch[..coarse_side + 1];
+        let side = self.side;
+        // Each coarse point's part stands here twice, so that every fine point is the sum of two
+        // that lie side by side. The first is a wrapped copy of the last.
+        let parts = &mut scratch[..side + 1];
         for y in self.span.clone() {
             let [south, north] = coarse_neighbours(y);
             let corners = izip!(
-                row(below, coarse_side, south),
-                row(below, coarse_side, north),
-                row(above, coarse_side, south),
-                row(above, coarse_side, north),
+                row(below, side / 2, south),
+                row(below, side / 2, north),
+                row(above, side / 2, south),
+                row(above, side / 2, north),
             );
-            for (mean, (first, second, third, fourth)) in means[1..].iter_mut().zip(corners) {
-                *mean = 0.25 * ((first + second) + (third + fourth));
+            let (pairs, _) = parts[1..].as_chunks_mut::<2>();
+            for (pair, (first, second, third, fourth)) in pairs.iter_mut().zip(corners) {
+                *pair = [0.125 * ((first + second) + (third + fourth)); 2];
             }
-            means[0] = means[coarse_side];
-            let (targets, _) = row_mut(target, self.side, y).as_chunks_mut::<2>();
-            let base = row(base, self.side, y);
-            for line in base.chunks(DOUBLES_PER_LINE) {
-                prefetch_after(&line[0], PREFETCH_BYTES);
-            }
-            let (bases, _) = base.as_chunks::<2>();
-            for (target, [between, on], west, here) in izip!(targets, bases, &*means, &means[1..]) {
-                *target = [between + 0.5 * (west + here), on + here];
+            parts[0] = parts[side];
+
+            let (targets, _) = Stored::<S>::split_mut(row_mut(target, side, y));
+            let (wests, _) = Stored::<S>::split(parts);
+            let (easts, _) = Stored::<S>::split(&parts[1..]);
+            for (target, base, west, east) in
+                izip!(targets, vectors::<S>(base, side, y), wests, easts)
+            {
+                prefetch_after(base, PREFETCH_BYTES);
+                *target = (simd.load(base) + (simd.load(west) + simd.load(east))).stored();
             }
         }
     }
@@ -314,10 +318,10 @@ mod tests {
             let point = (2 * y + j) % fine_side * fine_side + (2 * x + i) % fine_side;
             plain[point] += shares[j] * shares[i] * mean;
         }
-        for_every_width!(|_simd| {
+        for_every_width!(|simd| {
             let mut fine = vec![f64::NAN; 4 * POINTS];
-            let scratch = &mut [0.0; 2 * SIDE];
-            all_rows(fine_side).prolongate([below, above], scratch, &base, &mut fine);
+            let scratch = &mut [0.0; 2 * SIDE + 1];
+            all_rows(fine_side).prolongate(simd, [below, above], scratch, &base, &mut fine);
             for (fine, plain) in fine.iter().zip(&plain) {
                 assert!((fine - plain).abs() < 1e-13);
             }
