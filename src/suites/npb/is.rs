@@ -296,7 +296,7 @@ mod tests {
     #[test]
     fn a_histogram_that_is_prefetched_counts_every_key_once() {
         let mut histogram = vec![0; CACHED_HISTOGRAM_BYTES + 1];
-        for len in [PREFETCH_KEYS - 1, PREFETCH_KEYS + 1, 1000] {
+        for len in [KEYS_IN_A_LINE - 1, KEYS_IN_A_LINE + 1, 1000] {
             let keys = Vec::from_iter(0..len as u32);
             assert!(count_keys(&keys, &mut histogram).is_empty());
             assert_eq!(histogram[..len], vec![1; len]);
