@@ -2,8 +2,9 @@
 //!
 //! Each block lives through a fixed list of jobs: for every earlier panel a solve and an update,
 //! then the stages of its own panel. A job is cut into ranges of rows, which are the tasks. Jobs
-//! that lead to the next panel go first; that is the look-ahead. Otherwise a worker takes the oldest
-//! step among its own blocks. With none, it steals within its NUMA node, and only then from another.
+//! that lead to the next panel go first; that is the look-ahead. Otherwise a worker takes the job
+//! that is due first among its own blocks. With none, it steals within its NUMA node, and only then
+//! from another.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -19,6 +20,10 @@ const TASKS_PER_EXTRA_WORKER: usize = 2;
 /// A panel costs about two block updates. While each worker has more blocks than this to update in
 /// a step, one worker hides the panel best, in its own cache.
 const BLOCKS_THAT_HIDE_A_PANEL: usize = 3;
+/// The matrix's last blocks, one for this many workers, are held back to fill the last steps.
+const WORKERS_PER_HELD_BLOCK: usize = 2;
+/// Each of those falls this many steps behind the block before it.
+const STEPS_BEHIND: usize = 2;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Job {
@@ -58,10 +63,11 @@ impl Progress {
     }
 }
 
-/// A job that has unclaimed rows. The least is the oldest step's, and then the leftmost block's.
+/// A job that has unclaimed rows. The least is the first that is due, and then the leftmost block's.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Ready {
-    step: usize,
+    /// The step during which it should run.
+    due: usize,
     block: usize,
 }
 
@@ -139,10 +145,10 @@ impl Schedule {
             return Some(task);
         }
         let queue = if self.ready[worker].is_empty() {
-            // Steals the oldest job of those that are nearest.
+            // Steals the job that is due first, of those that are nearest.
             let appeal = |&other: &usize| {
                 let is_near = self.nodes[other] == self.nodes[worker];
-                self.ready[other].peek().map(|oldest| (is_near, oldest))
+                self.ready[other].peek().map(|first| (is_near, first))
             };
             (0..self.workers()).max_by_key(appeal)?
         } else {
@@ -217,7 +223,7 @@ impl Schedule {
     fn release_solve(&mut self, step: usize, block: usize) {
         let rows = step * self.shape.nb..self.shape.n;
         self.blocks[block] = Progress::new(Job::Solve { step }, rows, 1);
-        self.queue(Ready { step, block }, Shape::owner(block, self.workers()));
+        self.queue(step, block, Shape::owner(block, self.workers()));
     }
 
     /// Queued with the `worker` that did the solve, since it holds U packed, unless the block lies in
@@ -227,8 +233,8 @@ impl Schedule {
         let wanted = if block == self.factored {
             self.workers_for_panel()
         } else {
-            let blocks_in_step = self.shape.blocks() - step - 1;
-            (TASKS_PER_EXTRA_WORKER * (self.workers() - 1)).div_ceil(blocks_in_step)
+            let blocks_left = self.shape.blocks() - self.factored;
+            (TASKS_PER_EXTRA_WORKER * (self.workers() - 1)).div_ceil(blocks_left)
         };
         let most = self.update_flops(block, rows.len()) / SMALLEST_TASK_FLOPS;
         let fewest = rows.len().div_ceil(TALLEST_TASK);
@@ -236,7 +242,7 @@ impl Schedule {
         self.blocks[block] = Progress::new(Job::Update { step }, rows, tasks);
         let owner = Shape::owner(block, self.workers());
         let is_near = self.nodes[worker] == self.nodes[owner];
-        self.queue(Ready { step, block }, if is_near { worker } else { owner });
+        self.queue(step, block, if is_near { worker } else { owner });
     }
 
     /// Releases stage `first` of the next panel, with as many later ones as nobody would share.
@@ -255,16 +261,31 @@ impl Schedule {
     }
 
     fn workers_for_panel(&self) -> usize {
-        let blocks_left = self.shape.blocks() - self.factored;
-        let hidden = self.factored > 0 && blocks_left > BLOCKS_THAT_HIDE_A_PANEL * self.workers();
+        let hidden = self.factored > 0 && self.has_work_to_hide_a_panel(self.factored);
         if hidden { 1 } else { self.workers() }
     }
 
-    fn queue(&mut self, ready: Ready, worker: usize) {
-        if ready.block == self.factored {
+    fn has_work_to_hide_a_panel(&self, step: usize) -> bool {
+        self.shape.blocks() - step > BLOCKS_THAT_HIDE_A_PANEL * self.workers()
+    }
+
+    /// Updates of one step share its L in the cache, so they run together. But the last steps have
+    /// too few to fill the time that their panels take, so some earlier ones are put off until then.
+    fn due(&self, step: usize, block: usize) -> usize {
+        if self.has_work_to_hide_a_panel(step) {
+            return step;
+        }
+        let held_blocks = self.workers() / WORKERS_PER_HELD_BLOCK;
+        let held_before = (block + held_blocks).saturating_sub(self.shape.blocks());
+        step + STEPS_BEHIND * held_before
+    }
+
+    fn queue(&mut self, step: usize, block: usize, worker: usize) {
+        if block == self.factored {
             self.urgent = true;
         } else {
-            self.ready[worker].push(Reverse(ready));
+            let due = self.due(step, block);
+            self.ready[worker].push(Reverse(Ready { due, block }));
             self.ready_count += 1;
         }
     }

@@ -303,6 +303,18 @@ mod tests {
         assert!((crowd.busy - 0.125).abs() < 1e-3);
     }
 
+    /// If each step's updates all ran in that step, these workers would be 79% busy.
+    #[test]
+    fn updates_that_were_put_off_fill_the_last_steps() {
+        let mut cost = |task: &Task| match &task.job {
+            Job::Update { .. } => Duration::from_nanos(500 * task.rows.len() as u64),
+            Job::Solve { .. } => Duration::from_micros(100),
+            Job::Panel { stages } => Duration::from_micros(30 * stages.len() as u64),
+        };
+        let busy = replay(Shape::new(10_000, 96), 64, &mut cost).busy;
+        assert!(busy > 0.85, "{busy}");
+    }
+
     #[test]
     fn every_task_of_a_ragged_matrix_has_a_measured_cost() {
         let replays = simulate(Shape::new(515, 40), 7, &[1.0], &Team::of(1), 1 << 19).unwrap();
