@@ -15,6 +15,8 @@ use super::stage::{SMALLEST_TASK_FLOPS, Stage};
 
 /// The rows of L that one task reads stay in the shared cache for its second pass.
 const TALLEST_TASK: usize = 2016;
+/// A shared panel needs workers for each of its stages, so they must come free sooner.
+const TALLEST_BESIDE_A_SHARED_PANEL: usize = TALLEST_TASK / 2;
 /// With this many in a step, the workers finish it at nearly the same time.
 const TASKS_PER_EXTRA_WORKER: usize = 2;
 /// A panel costs about two block updates. While each worker has more blocks than this to update in
@@ -237,7 +239,7 @@ impl Schedule {
             (TASKS_PER_EXTRA_WORKER * (self.workers() - 1)).div_ceil(blocks_left)
         };
         let most = self.update_flops(block, rows.len()) / SMALLEST_TASK_FLOPS;
-        let fewest = rows.len().div_ceil(TALLEST_TASK);
+        let fewest = rows.len().div_ceil(self.tallest_task());
         let tasks = wanted.min(most).max(fewest);
         self.blocks[block] = Progress::new(Job::Update { step }, rows, tasks);
         let owner = Shape::owner(block, self.workers());
@@ -258,6 +260,14 @@ impl Schedule {
         let job = Job::Panel { stages: first..end };
         self.blocks[self.factored] = Progress::new(job, 0..height, tasks_in(first));
         self.urgent = true;
+    }
+
+    fn tallest_task(&self) -> usize {
+        if self.has_work_to_hide_a_panel(self.factored) {
+            TALLEST_TASK
+        } else {
+            TALLEST_BESIDE_A_SHARED_PANEL
+        }
     }
 
     fn workers_for_panel(&self) -> usize {

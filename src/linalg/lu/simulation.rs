@@ -303,7 +303,7 @@ mod tests {
         assert!((crowd.busy - 0.125).abs() < 1e-3);
     }
 
-    /// If each step's updates all ran in that step, these workers would be 79% busy.
+    /// If each step's updates all ran in that step, these workers would be 81% busy.
     #[test]
     fn updates_that_were_put_off_fill_the_last_steps() {
         let mut cost = |task: &Task| match &task.job {
@@ -312,7 +312,7 @@ mod tests {
             Job::Panel { stages } => Duration::from_micros(30 * stages.len() as u64),
         };
         let busy = replay(Shape::new(10_000, 96), 64, &mut cost).busy;
-        assert!(busy > 0.85, "{busy}");
+        assert!(busy > 0.88, "{busy}");
     }
 
     #[test]
