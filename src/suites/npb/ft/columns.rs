@@ -16,6 +16,7 @@ const PREFETCH_COLUMNS: usize = 2;
 /// The same columns of the field and of the spectrum.
 pub struct Band<'a, S: Simd> {
     layout: Layout,
+    first_column: usize,
     field: Columns<'a, Cell<S>>,
     spectrum: &'a mut [Cell<S>],
 }
@@ -30,12 +31,14 @@ impl<'a, S: Simd> Band<'a, S> {
         let mut field = Columns::new(field, layout.plane_len());
         let mut bands = Vec::with_capacity(parts);
         for part in 0..parts {
-            let columns = share(layout.columns(), part, parts).len();
-            let (own, rest) = spectrum.split_at_mut(columns * layout.nz);
+            let columns = share(layout.columns(), part, parts);
+            let places = layout.place_of(columns.end) - layout.place_of(columns.start);
+            let (own, rest) = spectrum.split_at_mut(columns.len() * layout.nz);
             spectrum = rest;
             bands.push(Self {
                 layout,
-                field: field.split_off(columns),
+                first_column: columns.start,
+                field: field.split_off(places),
                 spectrum: own,
             });
         }
@@ -47,9 +50,10 @@ impl<'a, S: Simd> Band<'a, S> {
     pub fn transform(self, simd: S, tables: &Tables) {
         let nz = self.layout.nz;
         let mut lines = Lines::new(simd, tables, Direction::Forward);
-        for (column, spectrum) in self.spectrum.chunks_exact_mut(nz).enumerate() {
+        for (column, spectrum) in (self.first_column..).zip(self.spectrum.chunks_exact_mut(nz)) {
+            let place = self.layout.place_of(column) - self.field.range().start;
             for z in 0..nz {
-                let cell = &self.field.row(z)[column];
+                let cell = &self.field.row(z)[place];
                 prefetch_whole(std::ptr::from_ref(cell).wrapping_add(PREFETCH_COLUMNS));
                 lines.put(z, Complex::load(simd, cell));
             }
@@ -67,18 +71,18 @@ impl<'a, S: Simd> Band<'a, S> {
         let by_x = decay(nx, time);
         let by_y = decay(ny, time);
         let by_z = decay(nz, time);
-        let first_column = self.field.range().start;
         let mut lines = Lines::new(simd, tables, Direction::Inverse);
-        for (column, spectrum) in self.spectrum.chunks_exact(nz).enumerate() {
-            let x = (first_column + column) % row_len * S::LANES;
-            let y = (first_column + column) / row_len;
+        for (column, spectrum) in (self.first_column..).zip(self.spectrum.chunks_exact(nz)) {
+            let place = self.layout.place_of(column) - self.field.range().start;
+            let x = column % row_len * S::LANES;
+            let y = column / row_len;
             let by_x_and_y = simd.load(&by_x[x..]) * by_y[y];
             for (z, (cell, &by_z)) in spectrum.iter().zip(&by_z).enumerate() {
                 prefetch_whole(std::ptr::from_ref(cell).wrapping_add(nz));
                 lines.put(z, Complex::load(simd, cell).scaled(by_x_and_y * by_z));
             }
             for (z, value) in lines.transform().iter().enumerate() {
-                let cell = &mut self.field.row_mut(z)[column];
+                let cell = &mut self.field.row_mut(z)[place];
                 prefetch_whole(std::ptr::from_ref(cell).wrapping_add(PREFETCH_COLUMNS));
                 *cell = value.stored();
             }

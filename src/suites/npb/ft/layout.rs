@@ -5,6 +5,8 @@
 
 /// Spare cells after each plane. An odd number, so that a column's cells fall into different cache sets.
 const PLANE_PADDING: usize = 5;
+/// The same after each row, for the lines along y.
+const ROW_PADDING: usize = 1;
 
 /// A real and an imaginary part.
 const PARTS: usize = 2;
@@ -29,13 +31,25 @@ impl Layout {
         self.nx / self.lanes
     }
 
+    /// The cells from one row of the field to the next.
+    #[inline(always)]
+    pub fn row_stride(self) -> usize {
+        self.row_len() + ROW_PADDING
+    }
+
+    /// Where a column's cell lies in each plane of the field.
+    #[inline(always)]
+    pub fn place_of(self, column: usize) -> usize {
+        column + column / self.row_len() * ROW_PADDING
+    }
+
     pub fn columns(self) -> usize {
         self.row_len() * self.ny
     }
 
     /// The cells from one plane of the field to the next.
     pub fn plane_len(self) -> usize {
-        self.columns() + PLANE_PADDING
+        self.ny * self.row_stride() + PLANE_PADDING
     }
 
     /// The field is stored plane by plane.

@@ -37,11 +37,13 @@ impl<'a, S: Simd> PlaneTransform<'a, S> {
     #[inline(always)]
     pub fn apply(&mut self, plane: &mut [Cell<S>], z: usize) {
         let layout = self.layout;
-        let plane = &mut plane[..layout.columns()];
+        let plane = &mut plane[..layout.ny * layout.row_stride()];
         let mut random = Random::at(USUAL_SEED, 2 * z * layout.nx * layout.ny);
-        for rows in plane.chunks_exact_mut(S::LANES * layout.row_len()) {
+        for rows in plane.chunks_exact_mut(S::LANES * layout.row_stride()) {
             if self.direction == Direction::Forward {
-                fill_at_random::<S>(rows, &mut random);
+                for row in rows.chunks_exact_mut(layout.row_stride()) {
+                    fill_at_random::<S>(&mut row[..layout.row_len()], &mut random);
+                }
             }
             self.transform_along_x(rows);
         }
@@ -52,12 +54,12 @@ impl<'a, S: Simd> PlaneTransform<'a, S> {
     #[inline(always)]
     fn transform_along_x(&mut self, rows: &mut [Cell<S>]) {
         let simd = self.simd;
-        let row_len = rows.len() / S::LANES;
-        for cell in 0..row_len {
+        let stride = rows.len() / S::LANES;
+        for cell in 0..self.layout.row_len() {
             let mut re = PerLane::filled(simd.splat(0.0));
             let mut im = re;
             for row in 0..S::LANES {
-                let value = Complex::load(simd, &rows[row * row_len + cell]);
+                let value = Complex::load(simd, &rows[row * stride + cell]);
                 re[row] = value.re;
                 im[row] = value.im;
             }
@@ -78,21 +80,21 @@ impl<'a, S: Simd> PlaneTransform<'a, S> {
             let im = Vector::transposed(PerLane::from_fn(|lane| values[lane].im));
             for row in 0..S::LANES {
                 prefetch_whole(next_rows.wrapping_add(cell * S::LANES + row));
-                rows[row * row_len + cell] = [re[row].stored(), im[row].stored()];
+                rows[row * stride + cell] = [re[row].stored(), im[row].stored()];
             }
         }
     }
 
     #[inline(always)]
     fn transform_along_y(&mut self, plane: &mut [Cell<S>]) {
-        let row_len = self.layout.row_len();
-        for cell in 0..row_len {
+        let stride = self.layout.row_stride();
+        for cell in 0..self.layout.row_len() {
             for y in 0..self.layout.ny {
-                let value = Complex::load(self.simd, &plane[y * row_len + cell]);
+                let value = Complex::load(self.simd, &plane[y * stride + cell]);
                 self.along_y.put(y, value);
             }
             for (y, value) in self.along_y.transform().iter().enumerate() {
-                plane[y * row_len + cell] = value.stored();
+                plane[y * stride + cell] = value.stored();
             }
         }
     }
@@ -108,12 +110,13 @@ fn fill_at_random<S: Simd>(cells: &mut [Cell<S>], random: &mut Random) {
     }
 }
 
-/// For each plane, the points of it that the checksum adds, counted row by row.
+/// For each plane, the points of it that the checksum adds, by their places in the field.
 pub fn checksum_points(layout: Layout) -> Vec<Vec<usize>> {
     let mut planes = vec![Vec::new(); layout.nz];
     for multiple in 1..=CHECKSUM_POINTS {
         let [x, y, z] = CHECKSUM_STEP.map(|step| step * multiple);
-        planes[z % layout.nz].push(y % layout.ny * layout.nx + x % layout.nx);
+        let row_start = y % layout.ny * layout.row_stride() * layout.lanes;
+        planes[z % layout.nz].push(row_start + x % layout.nx);
     }
     planes
 }

@@ -6,7 +6,7 @@ use std::hint::black_box;
 
 use itertools::Itertools;
 
-use super::grid::{Grid, PLANES_IN_A_WINDOW, Span, Window, widened};
+use super::grid::{Grid, PLANES_IN_A_WINDOW, Span, Window, widened, width_for};
 use super::operators::{Rows, Weights, coarse_neighbours};
 use crate::linalg::pieces;
 use crate::parallel::Member;
@@ -47,9 +47,8 @@ impl Level<'_, '_> {
         Rows { side, span }
     }
 
-    /// The shortest rows do not fill the widest vectors.
     fn width(&self) -> Width {
-        Width::at_most(self.side * u64::BITS as usize)
+        width_for(self.side)
     }
 
     fn bands(&self, rows_in_a_band: usize) -> impl Iterator<Item = Span> {
@@ -92,19 +91,17 @@ pub struct Worker<'a> {
     /// The guess, plus the correction from the level below.
     corrected: Window<'a>,
     residual: Window<'a>,
-    scratch_row: Vec<f64>,
     smoother: Weights,
 }
 
 impl<'a> Worker<'a> {
-    /// `room` is for the two windows, and `side` is the finest grid's.
-    pub fn new(member: Member<'a>, side: usize, room: &'a mut [f64], smoother: Weights) -> Self {
+    /// `room` is for the two windows.
+    pub fn new(member: Member<'a>, room: &'a mut [f64], smoother: Weights) -> Self {
         let (corrected, residual) = room.split_at_mut(room.len() / 2);
         Self {
             member,
             corrected: Window::new(corrected),
             residual: Window::new(residual),
-            scratch_row: vec![0.0; side + 1],
             smoother,
         }
     }
@@ -164,17 +161,17 @@ impl<'a> Worker<'a> {
                     }
                 }
                 let planes = self.residual.around(2 * z + 1);
-                restrict(fine, planes, coarse, z, &band, &mut self.scratch_row);
+                restrict(fine, planes, coarse, z, &band);
             }
         }
         black_box(fine.norm(self.member.sum(squares)));
     }
 
-    fn restrict_right_side(&mut self, fine: &Level, coarse: &Level) {
+    fn restrict_right_side(&self, fine: &Level, coarse: &Level) {
         let all_rows = 0..coarse.side as isize;
         for z in self.slab(coarse) {
             fine.right_side.read_around(2 * z + 1, |planes| {
-                restrict(fine, planes, coarse, z, &all_rows, &mut self.scratch_row);
+                restrict(fine, planes, coarse, z, &all_rows);
             });
         }
         self.member.barrier();
@@ -209,13 +206,7 @@ impl<'a> Worker<'a> {
         let target = self.corrected.write(z);
         let rows = level.rows(span);
         vectorize!(level.width(), |simd| {
-            rows.prolongate(
-                simd,
-                [&below, &above],
-                &mut self.scratch_row,
-                &guess,
-                target,
-            )
+            rows.prolongate(simd, [&below, &above], &guess, target)
         });
     }
 
@@ -228,17 +219,10 @@ impl<'a> Worker<'a> {
 }
 
 /// Makes a `band` of plane `z` of the coarse right side, from the fine `planes` around it.
-fn restrict(
-    fine: &Level,
-    planes: [&[f64]; 3],
-    coarse: &Level,
-    z: isize,
-    band: &Span,
-    scratch_row: &mut [f64],
-) {
+fn restrict(fine: &Level, planes: [&[f64]; 3], coarse: &Level, z: isize, band: &Span) {
     let rows = coarse.rows(band.clone());
     let mut target = coarse.right_side.write(z);
     vectorize!(fine.width(), |simd| {
-        rows.restrict(simd, planes, scratch_row, &mut target)
+        rows.restrict(simd, planes, &mut target)
     });
 }

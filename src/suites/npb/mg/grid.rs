@@ -7,6 +7,8 @@ use std::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use itertools::Itertools;
 
+use crate::simd::Width;
+
 /// Some consecutive rows or planes. They may reach past either end of the grid.
 pub type Span = Range<isize>;
 
@@ -15,6 +17,18 @@ pub const PLANES_IN_A_WINDOW: usize = 3;
 
 pub fn widened(span: &Span, margin: isize) -> Span {
     span.start - margin..span.end + margin
+}
+
+/// The shortest rows do not fill the widest vectors.
+pub fn width_for(side: usize) -> Width {
+    Width::at_most(side * u64::BITS as usize)
+}
+
+/// Where point `x` of a row is stored. The row is cut into equal stretches, and each has a lane of
+/// the vectors to itself. This is Henretty and others' dimension-lifted transposition.
+pub fn place_in_row(x: usize, side: usize, lanes: usize) -> usize {
+    let stretch = side.div_ceil(lanes);
+    x % stretch * lanes + x / stretch
 }
 
 #[inline(always)]

@@ -6,7 +6,8 @@
 //!
 //! Unlike NASA's code, it has no ghost cells, and stores neither a level's own residual nor its
 //! solution between correcting and smoothing. Each is used only by the step that follows it, so it
-//! is made a few rows at a time and used while it is in cache.
+//! is made a few rows at a time and used while it is in cache. A row's points are stored in an order
+//! that suits the vectors.
 
 mod cycle;
 mod grid;
@@ -20,7 +21,7 @@ use super::{NasProblem, relative_error};
 use crate::benchmark::{Context, Verification};
 use crate::parallel::{Buffer, Team};
 use cycle::{Level, Worker, room_for_windows};
-use grid::Grid;
+use grid::{Grid, place_in_row, width_for};
 use operators::Weights;
 
 /// For classes S, W and A.
@@ -112,8 +113,9 @@ fn largest_draws(draws: impl Iterator<Item = Draw>) -> Vec<Draw> {
 }
 
 /// Charges of +1 lie where a field of random numbers is largest, and of -1 where it is smallest.
-fn place_charges(charge: f64, right_side: &mut [f64], team: &Team) {
-    let points = right_side.len();
+fn place_charges(charge: f64, finest: &mut Grids, team: &Team) {
+    let side = finest.side;
+    let points = side.pow(3);
     let candidates = team.each(|member| {
         let own_points = member.share(points);
         let mut random = Random::at(USUAL_SEED, own_points.start);
@@ -123,7 +125,9 @@ fn place_charges(charge: f64, right_side: &mut [f64], team: &Team) {
         }))
     });
     for draw in largest_draws(candidates.into_iter().flatten()) {
-        right_side[draw.point] = charge;
+        let x = draw.point % side;
+        let place = place_in_row(x, side, width_for(side).lanes());
+        finest.right_side[draw.point - x + place] = charge;
     }
 }
 
@@ -160,8 +164,8 @@ impl NasProblem for Multigrid {
                 right_side: new_cube(side, team)?,
             });
         }
-        place_charges(1.0, &mut grids[0].right_side, team);
-        place_charges(-1.0, &mut grids[0].right_side, team);
+        place_charges(1.0, &mut grids[0], team);
+        place_charges(-1.0, &mut grids[0], team);
         let room = room_for_windows(class.side);
         let mut windows = Buffer::zeroed(room * team.size())?;
         team.each_share(&mut windows, room, |_, own| own.fill(0.0));
@@ -198,7 +202,7 @@ impl NasProblem for Multigrid {
                 });
             }
             levels[0].guess = &first_guess;
-            let mut worker = Worker::new(member, class.side, room, class.smoother());
+            let mut worker = Worker::new(member, room, class.smoother());
             for cycle in 0..class.cycles {
                 (context.progress)(cycle as f64 / class.cycles as f64);
                 worker.v_cycle(&levels, &zero, cycle == 0);

@@ -1,4 +1,7 @@
-//! MG's operators on some rows of one periodic plane. A row must be whole vectors.
+//! MG's operators on some rows of one periodic plane, stored as [`super::grid::place_in_row`] says.
+//!
+//! The neighbours of a vector's points along x are then the vectors before and after it. Only at the
+//! ends of a row do values change lanes.
 
 use itertools::izip;
 
@@ -23,6 +26,8 @@ const RESTRICTION: Weights = Weights {
     edge: 1.0 / 8.0,
     corner: 1.0 / 16.0,
 };
+/// A fine point takes the mean of eight coarse ones, some of which may be the same.
+const PROLONGATION: f64 = 1.0 / 8.0;
 
 /// Coarse point `j` lies on fine point `2 j + 1`. These are the two that a fine point lies between,
 /// or twice the one that it lies on.
@@ -100,25 +105,50 @@ impl<'a, S: Simd> NineRows<'a, S> {
     fn weigh(self, simd: S, weights: Weights, mut take: impl FnMut(usize, Vector<S>)) {
         let count = self.middle.len();
         let first = self.partial_sums(simd, weights, 0);
-        let mut west = self.partial_sums(simd, weights, count - 1);
+        let last = self.partial_sums(simd, weights, count - 1);
+        let mut west = before_the_first(last.sideways);
         let mut here = first;
         for next in 1..count {
             let east = self.partial_sums(simd, weights, next);
-            take(next - 1, here.between(west, east));
-            west = here;
+            take(next - 1, (here.own + west) + east.sideways);
+            west = here.sideways;
             here = east;
         }
-        take(count - 1, here.between(west, first));
+        take(
+            count - 1,
+            (here.own + west) + after_the_last(first.sideways),
+        );
+    }
+
+    /// The stencil's value for each odd vector of the row, which must have two or more.
+    #[inline(always)]
+    fn weigh_odd(self, simd: S, weights: Weights, results: &mut [Stored<S>]) {
+        let last = self.middle.len() - 1;
+        let first = self.partial_sums(simd, weights, 0).sideways;
+        let mut west = first;
+        for (result, odd) in results.iter_mut().zip((1..=last).step_by(2)) {
+            let own = self.partial_sums(simd, weights, odd).own;
+            let east = if odd < last {
+                self.partial_sums(simd, weights, odd + 1).sideways
+            } else {
+                after_the_last(first)
+            };
+            *result = ((own + west) + east).stored();
+            west = east;
+        }
     }
 }
 
-impl<S: Simd> PartialSums<S> {
-    #[inline(always)]
-    fn between(self, west: Self, east: Self) -> Vector<S> {
-        let from_west = self.sideways.behind::<1>(west.sideways);
-        let from_east = self.sideways.ahead::<1>(east.sideways);
-        self.own + (from_west + from_east)
-    }
+/// The western neighbours of a row's first vector, from its `last`.
+#[inline(always)]
+fn before_the_first<S: Simd>(last: Vector<S>) -> Vector<S> {
+    last.behind::<1>(last)
+}
+
+/// The eastern neighbours of a row's last vector, from its `first`.
+#[inline(always)]
+fn after_the_last<S: Simd>(first: Vector<S>) -> Vector<S> {
+    first.ahead::<1>(first)
 }
 
 /// The operators on some rows of a level whose side is `side`.
@@ -159,69 +189,43 @@ impl Rows {
     }
 
     /// Makes these rows of the coarse plane that lies on the middle one of the `fine` planes.
-    /// `scratch` must hold a fine row.
     #[inline(always)]
-    pub fn restrict<S: Simd>(
-        &self,
-        simd: S,
-        fine: [&[f64]; 3],
-        scratch: &mut [f64],
-        coarse: &mut [f64],
-    ) {
-        let fine_side = 2 * self.side;
-        let weighted = &mut scratch[..fine_side];
+    pub fn restrict<S: Simd>(&self, simd: S, fine: [&[f64]; 3], coarse: &mut [f64]) {
         for y in self.span.clone() {
-            let (whole, _) = Stored::<S>::split_mut(weighted);
-            NineRows::around(2 * y + 1, fine_side, fine).weigh(
-                simd,
-                RESTRICTION,
-                #[inline(always)]
-                |index, value| whole[index] = value.stored(),
-            );
-            let (pairs, _) = weighted.as_chunks::<2>();
-            for (coarse, [_, odd]) in row_mut(coarse, self.side, y).iter_mut().zip(pairs) {
-                *coarse = *odd;
+            let around = NineRows::around(2 * y + 1, 2 * self.side, fine);
+            let coarse = row_mut(coarse, self.side, y);
+            if self.side >= S::LANES {
+                around.weigh_odd(simd, RESTRICTION, Stored::<S>::split_mut(coarse).0);
+            } else {
+                restrict_one_vector(simd, around, coarse);
             }
         }
     }
 
-    /// `target = base +` the trilinear interpolation between two coarse planes. `scratch` must hold
-    /// a fine row and one value more.
+    /// `target = base +` the trilinear interpolation between two coarse planes.
     #[inline(always)]
     pub fn prolongate<S: Simd>(
         &self,
         simd: S,
         [below, above]: [&[f64]; 2],
-        scratch: &mut [f64],
         base: &[f64],
         target: &mut [f64],
     ) {
         let side = self.side;
-        // Each coarse point's part stands here twice, so that every fine point is the sum of two
-        // that lie side by side. The first is a wrapped copy of the last.
-        let parts = &mut scratch[..side + 1];
         for y in self.span.clone() {
             let [south, north] = coarse_neighbours(y);
-            let corners = izip!(
+            let corners = [
                 row(below, side / 2, south),
                 row(below, side / 2, north),
                 row(above, side / 2, south),
                 row(above, side / 2, north),
-            );
-            let (pairs, _) = parts[1..].as_chunks_mut::<2>();
-            for (pair, (first, second, third, fourth)) in pairs.iter_mut().zip(corners) {
-                *pair = [0.125 * ((first + second) + (third + fourth)); 2];
-            }
-            parts[0] = parts[side];
-
-            let (targets, _) = Stored::<S>::split_mut(row_mut(target, side, y));
-            let (wests, _) = Stored::<S>::split(parts);
-            let (easts, _) = Stored::<S>::split(&parts[1..]);
-            for (target, base, west, east) in
-                izip!(targets, vectors::<S>(base, side, y), wests, easts)
-            {
-                prefetch_after(base, PREFETCH_BYTES);
-                *target = (simd.load(base) + (simd.load(west) + simd.load(east))).stored();
+            ];
+            let base = row(base, side, y);
+            let target = row_mut(target, side, y);
+            if side > S::LANES {
+                prolongate_row(simd, corners, base, target);
+            } else {
+                prolongate_one_vector(corners, base, target);
             }
         }
     }
@@ -237,17 +241,99 @@ impl Rows {
     }
 }
 
+/// `corners` are the four coarse rows around a fine one of two vectors or more.
+#[inline(always)]
+fn prolongate_row<S: Simd>(simd: S, corners: [&[f64]; 4], base: &[f64], target: &mut [f64]) {
+    let (targets, _) = Stored::<S>::split_mut(target).0.as_chunks_mut::<2>();
+    let count = targets.len();
+    let bases = &Stored::<S>::split(base).0.as_chunks::<2>().0[..count];
+    let mut coarse: [&[Stored<S>]; 4] = [&[]; 4];
+    for (vectors, corner) in coarse.iter_mut().zip(corners) {
+        *vectors = &Stored::<S>::split(corner).0[..count];
+    }
+    let share = simd.splat(PROLONGATION);
+    let mut west = before_the_first(sum_of_four(simd, coarse, count - 1));
+    for index in 0..count {
+        prefetch_after(&bases[index], PREFETCH_BYTES);
+        let here = sum_of_four(simd, coarse, index);
+        let [even, odd] = simd.load_all(&bases[index]);
+        targets[index] = [
+            even.plus_product(share, west + here).stored(),
+            odd.plus_product(share, here + here).stored(),
+        ];
+        west = here;
+    }
+}
+
+/// A row of one vector is in the order of x, and so is the coarse row, which is half a vector.
+#[inline(always)]
+fn restrict_one_vector<S: Simd>(simd: S, around: NineRows<S>, coarse: &mut [f64]) {
+    around.weigh(
+        simd,
+        RESTRICTION,
+        #[inline(always)]
+        |_, values| {
+            for (x, coarse) in coarse.iter_mut().enumerate() {
+                *coarse = values.stored()[2 * x + 1];
+            }
+        },
+    );
+}
+
+/// As [`prolongate_row`], for rows that are in the order of x.
+#[inline(always)]
+fn prolongate_one_vector(corners: [&[f64]; 4], base: &[f64], target: &mut [f64]) {
+    let coarse_side = target.len() as isize / 2;
+    for (x, target, base) in izip!(0.., target, base) {
+        let mut sum = 0.0;
+        for coarse_x in coarse_neighbours(x) {
+            for corner in corners {
+                sum += corner[(coarse_x & (coarse_side - 1)) as usize];
+            }
+        }
+        *target = base + PROLONGATION * sum;
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use itertools::iproduct;
 
+    use super::super::grid::place_in_row;
     use super::*;
     use crate::linalg::random_values;
     use crate::simd::for_every_width;
 
-    /// Several vectors of any width.
-    const SIDE: usize = 32;
-    const POINTS: usize = SIDE * SIDE;
+    /// A plane of random values, and its copy as the operators store it.
+    struct Plane {
+        side: usize,
+        plain: Vec<f64>,
+        stored: Vec<f64>,
+    }
+
+    impl Plane {
+        fn random(side: usize, lanes: usize, seed: u64) -> Self {
+            let plain = random_values(side * side, seed);
+            let mut stored = vec![f64::NAN; side * side];
+            for (y, x) in iproduct!(0..side, 0..side) {
+                stored[y * side + place_in_row(x, side, lanes)] = plain[y * side + x];
+            }
+            Self {
+                side,
+                plain,
+                stored,
+            }
+        }
+
+        fn at(&self, y: usize, x: usize) -> f64 {
+            self.plain[y % self.side * self.side + x % self.side]
+        }
+    }
+
+    /// Rows of one, two and eight vectors.
+    fn sides_and_lanes<S: Simd>(_: S) -> [(usize, usize); 3] {
+        [1, 2, 8].map(|vectors| (vectors * S::LANES, S::LANES))
+    }
 
     /// Every row once, starting outside the plane.
     fn all_rows(side: usize) -> Rows {
@@ -255,25 +341,26 @@ mod tests {
         Rows { side, span }
     }
 
-    fn three_planes(values: &[f64]) -> [&[f64]; 3] {
-        [0, 1, 2].map(|z| &values[z * POINTS..][..POINTS])
+    fn assert_plane(stored: &[f64], lanes: usize, plain: impl Fn(usize, usize) -> f64) {
+        let side = stored.len().isqrt();
+        for (y, x) in iproduct!(0..side, 0..side) {
+            let value = stored[y * side + place_in_row(x, side, lanes)];
+            assert!((value - plain(y, x)).abs() < 1e-12, "({y}, {x}) of {side}");
+        }
     }
 
-    fn plain_stencil(by_distance: [f64; 4], planes: [&[f64]; 3], y: usize, x: usize) -> f64 {
+    fn plain_stencil(by_distance: [f64; 4], planes: &[Plane; 3], y: usize, x: usize) -> f64 {
+        let side = planes[0].side;
         let mut sum = 0.0;
         for (k, j, i) in iproduct!(0..3, 0..3, 0..3) {
             let distance = [k, j, i].iter().filter(|&&offset| offset != 1).count();
-            let point = (y + j + SIDE - 1) % SIDE * SIDE + (x + i + SIDE - 1) % SIDE;
-            sum += by_distance[distance] * planes[k][point];
+            sum += by_distance[distance] * planes[k].at(y + j + side - 1, x + i + side - 1);
         }
         sum
     }
 
     #[test]
     fn a_stencil_matches_its_27_terms() {
-        let values = random_values(3 * POINTS, 1);
-        let planes = three_planes(&values);
-        let base = random_values(POINTS, 2);
         let weights = Weights {
             centre: 1.0,
             face: 3.0,
@@ -281,49 +368,51 @@ mod tests {
             corner: 7.0,
         };
         for_every_width!(|simd| {
-            let mut result = vec![f64::NAN; POINTS];
-            all_rows(SIDE).apply(simd, weights, planes, &base, &mut result);
-            for (y, x) in iproduct!(0..SIDE, 0..SIDE) {
-                let plain = plain_stencil([1.0, 3.0, -5.0, 7.0], planes, y, x);
-                let point = y * SIDE + x;
-                assert!((result[point] - base[point] - plain).abs() < 1e-12);
+            for (side, lanes) in sides_and_lanes(simd) {
+                let planes = [1, 2, 3].map(|seed| Plane::random(side, lanes, seed));
+                let stored = planes.each_ref().map(|plane| &plane.stored[..]);
+                let base = Plane::random(side, lanes, 4);
+                let mut result = vec![f64::NAN; side * side];
+                all_rows(side).apply(simd, weights, stored, &base.stored, &mut result);
+                assert_plane(&result, lanes, |y, x| {
+                    base.at(y, x) + plain_stencil([1.0, 3.0, -5.0, 7.0], &planes, y, x)
+                });
             }
         });
     }
 
     #[test]
     fn restriction_weighs_the_27_points_around_each_odd_point() {
-        let values = random_values(3 * POINTS, 3);
-        let planes = three_planes(&values);
         for_every_width!(|simd| {
-            let mut coarse = vec![f64::NAN; POINTS / 4];
-            all_rows(SIDE / 2).restrict(simd, planes, &mut [0.0; SIDE], &mut coarse);
-            for (y, x) in iproduct!(0..SIDE / 2, 0..SIDE / 2) {
-                let plain = plain_stencil([0.5, 0.25, 0.125, 0.0625], planes, 2 * y + 1, 2 * x + 1);
-                assert!((coarse[y * SIDE / 2 + x] - plain).abs() < 1e-13);
+            for (side, lanes) in sides_and_lanes(simd) {
+                let planes = [5, 6, 7].map(|seed| Plane::random(side, lanes, seed));
+                let stored = planes.each_ref().map(|plane| &plane.stored[..]);
+                let mut coarse = vec![f64::NAN; side * side / 4];
+                all_rows(side / 2).restrict(simd, stored, &mut coarse);
+                assert_plane(&coarse, lanes, |y, x| {
+                    plain_stencil([0.5, 0.25, 0.125, 0.0625], &planes, 2 * y + 1, 2 * x + 1)
+                });
             }
         });
     }
 
     #[test]
     fn prolongation_spreads_each_coarse_point_over_its_neighbours() {
-        let values = random_values(3 * POINTS, 4);
-        let [below, above, _] = three_planes(&values);
-        let fine_side = 2 * SIDE;
-        let base = random_values(4 * POINTS, 5);
         let shares = [0.5, 1.0, 0.5];
-        let mut plain = base.clone();
-        for (y, x, j, i) in iproduct!(0..SIDE, 0..SIDE, 0..3, 0..3) {
-            let mean = 0.5 * (below[y * SIDE + x] + above[y * SIDE + x]);
-            let point = (2 * y + j) % fine_side * fine_side + (2 * x + i) % fine_side;
-            plain[point] += shares[j] * shares[i] * mean;
-        }
         for_every_width!(|simd| {
-            let mut fine = vec![f64::NAN; 4 * POINTS];
-            let scratch = &mut [0.0; 2 * SIDE + 1];
-            all_rows(fine_side).prolongate(simd, [below, above], scratch, &base, &mut fine);
-            for (fine, plain) in fine.iter().zip(&plain) {
-                assert!((fine - plain).abs() < 1e-13);
+            for (side, lanes) in sides_and_lanes(simd) {
+                let [below, above] = [8, 9].map(|seed| Plane::random(side / 2, lanes, seed));
+                let base = Plane::random(side, lanes, 10);
+                let mut plain = base.plain.clone();
+                for (y, x, j, i) in iproduct!(0..side / 2, 0..side / 2, 0..3, 0..3) {
+                    let mean = 0.5 * (below.at(y, x) + above.at(y, x));
+                    let point = (2 * y + j) % side * side + (2 * x + i) % side;
+                    plain[point] += shares[j] * shares[i] * mean;
+                }
+                let coarse = [&below.stored[..], &above.stored[..]];
+                let mut fine = vec![f64::NAN; side * side];
+                all_rows(side).prolongate(simd, coarse, &base.stored, &mut fine);
+                assert_plane(&fine, lanes, |y, x| plain[y * side + x]);
             }
         });
     }
