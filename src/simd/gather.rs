@@ -9,6 +9,7 @@ use std::ops::{Deref, Range};
 
 use super::cache::prefetch;
 use super::element::Element;
+use super::opaque;
 use super::per_lane::Stored;
 use super::vector::{Simd, Vector};
 
@@ -25,12 +26,23 @@ unsafe impl<T> Frozen for &[T] {}
 /// `u16` or `u32`. It cannot be named outside `simd`, so there are no others.
 pub trait Index: Copy + Ord {
     fn position(self) -> usize;
+
+    /// A copy of the first two, read in whichever way is fastest.
+    #[inline(always)]
+    fn read_pair(indices: &[Self]) -> [Self; 2] {
+        [indices[0], indices[1]]
+    }
 }
 
 impl Index for u16 {
     #[inline(always)]
     fn position(self) -> usize {
         self.into()
+    }
+
+    #[inline(always)]
+    fn read_pair(indices: &[u16]) -> [u16; 2] {
+        read_two_indices(indices)
     }
 }
 
@@ -39,6 +51,13 @@ impl Index for u32 {
     fn position(self) -> usize {
         self as usize
     }
+}
+
+/// The first two. A sparse product runs short of loads, so this takes one load and a shift.
+#[inline(always)]
+pub fn read_two_indices(indices: &[u16]) -> [u16; 2] {
+    let both: u32 = bytemuck::pod_read_unaligned(bytemuck::cast_slice(&indices[..2]));
+    bytemuck::cast(opaque::integer(both.into()) as u32)
 }
 
 /// Indices that can no longer change, and whose largest is known.
@@ -117,8 +136,10 @@ impl<'a, I: Index, E: Element> Gathered<'a, I, E> {
     pub fn load<S: Simd>(self, simd: S, at: usize) -> Vector<S, E> {
         let own = self.part(at..at + Vector::<S, E>::LANES);
         let mut values = Stored::<S, E>::default();
-        for lane in 0..Vector::<S, E>::LANES {
-            values[lane] = own.get(lane);
+        for (count, pair) in values.as_chunks_mut().0.iter_mut().enumerate() {
+            let indices = &I::read_pair(&own.indices[2 * count..]);
+            let two = Gathered { indices, ..self };
+            *pair = [two.get(0), two.get(1)];
         }
         simd.load(&values)
     }

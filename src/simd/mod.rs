@@ -29,7 +29,7 @@ pub use dispatch::Width;
 pub(crate) use dispatch::for_every_width;
 pub(crate) use dispatch::vectorize;
 pub use element::Element;
-pub use gather::{Frozen, Gathered, Indices};
+pub use gather::{Frozen, Gathered, Indices, read_two_indices};
 pub use per_lane::{PerLane, Stored};
 pub use token::Plain2;
 #[cfg(target_arch = "x86_64")]

@@ -10,7 +10,9 @@ use super::runs::for_each_run;
 use super::steps::{Steps, WINDOW, base_of, slices_in};
 use super::system::SparseMatrix;
 use crate::parallel::{SharedValue, SharedVector, Team};
-use crate::simd::{Simd, Stored, Vector, Width, opaque, prefetch, prefetch_to_l2, vectorize};
+use crate::simd::{
+    Simd, Stored, Vector, Width, opaque, prefetch, prefetch_to_l2, read_two_indices, vectorize,
+};
 
 /// Far enough ahead to hide the latency of memory. They wait in L2, which can have more misses
 /// in flight than L1.
@@ -136,9 +138,11 @@ fn slice_of(
 #[inline(always)]
 fn gather<S: Simd>(simd: S, window: &[SharedValue], offsets: &[u16]) -> Vector<S> {
     let mut operands = Stored::<S>::default();
-    for lane in 0..S::LANES {
-        // Without `opaque`, each value would take a slow detour through an integer register.
-        operands[lane] = opaque::float(window[usize::from(offsets[lane])].get());
+    for (count, pair) in operands.as_chunks_mut::<2>().0.iter_mut().enumerate() {
+        for (operand, offset) in pair.iter_mut().zip(read_two_indices(&offsets[2 * count..])) {
+            // Without `opaque`, each value would take a slow detour through an integer register.
+            *operand = opaque::float(window[usize::from(offset)].get());
+        }
     }
     simd.load(&operands)
 }
