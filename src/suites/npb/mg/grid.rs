@@ -25,7 +25,7 @@ pub fn width_for(side: usize) -> Width {
 }
 
 /// Where point `x` of a row is stored. The row is cut into equal stretches, and each has a lane of
-/// the vectors to itself. This is Henretty and others' dimension-lifted transposition.
+/// the vectors to itself. This is known as a dimension-lifted transposition.
 pub fn place_in_row(x: usize, side: usize, lanes: usize) -> usize {
     let stretch = side.div_ceil(lanes);
     x % stretch * lanes + x / stretch
