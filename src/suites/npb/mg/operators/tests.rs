@@ -46,7 +46,7 @@ fn assert_plane(stored: &[f64], lanes: usize, plain: impl Fn(usize, usize) -> f6
     let side = stored.len().isqrt();
     for (y, x) in iproduct!(0..side, 0..side) {
         let value = stored[y * side + place_in_row(x, side, lanes)];
-        assert!((value - plain(y, x)).abs() < 1e-12, "({y}, {x}) of {side}");
+        assert!((value - plain(y, x)).abs() < 1e-13, "({y}, {x}) of {side}");
     }
 }
 
