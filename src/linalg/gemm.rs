@@ -12,6 +12,8 @@ const TALLEST_PATCH: usize = 2048;
 const SHORTEST_PATCH: usize = 96;
 /// With this many patches each, the threads finish at nearly the same time.
 const PATCHES_PER_EXTRA_THREAD: usize = 8;
+/// Packing a patch's part of `b` takes about as long as multiplying this many of its rows.
+const PACKING_IN_ROWS: usize = 16;
 
 pub struct Multiplier {
     pub kernel: Box<dyn Kernel>,
@@ -79,7 +81,13 @@ impl Multiplier {
         let down_for_balance = (PATCHES_PER_EXTRA_THREAD * (threads - 1))
             .div_ceil(across)
             .min(height / SHORTEST_PATCH);
-        let down = height.div_ceil(TALLEST_PATCH).max(down_for_balance);
+        let wanted_down = height.div_ceil(TALLEST_PATCH).max(down_for_balance);
+        // With few patches, one row of them more may let every thread have as many.
+        let rows_of_busiest = |&down: &usize| {
+            (down * across).div_ceil(threads) * (height.div_ceil(down) + PACKING_IN_ROWS)
+        };
+        let choices = [wanted_down, wanted_down + 1].into_iter();
+        let down = choices.min_by_key(rows_of_busiest).unwrap_or(wanted_down);
         let patch_rows = height.div_ceil(down).next_multiple_of(TILE_ROWS);
 
         let mut patches = Vec::with_capacity(down * across);

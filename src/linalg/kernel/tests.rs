@@ -7,7 +7,7 @@ use crate::simd::Plain4;
 
 fn assert_right_around_every_tile_edge<E: Element>(kernel: &dyn Kernel<E>) {
     let widths = (1..=18).chain([31, 32, 33, 64, 70, 257]);
-    for (rows, cols, depth) in iproduct!(1..=14, widths, [1, 3, 4, 9, 20]) {
+    for (rows, cols, depth) in iproduct!(1..=14, widths, [1, 3, 4, 8, 9, 20]) {
         let test = SelfTest { rows, cols, depth };
         assert!(test.passes(kernel), "{} {test:?}", kernel.name());
     }
@@ -67,7 +67,8 @@ fn a_wrong_kernel_is_passed_over_and_named() {
 #[test]
 fn passes_are_equal_and_fit_their_share_of_l2() {
     let kernel: &dyn Kernel = &Plain;
-    // 5/8 of 512 KiB is 160 columns of 256 doubles.
-    assert_eq!(kernel.pass_width(256, 160, 512 << 10), 160);
-    assert_eq!(kernel.pass_width(256, 162, 512 << 10), 81);
+    // 5/8 of 1 MiB is 320 columns of 256 doubles, and half of 512 KiB is 128.
+    assert_eq!(kernel.pass_width(256, 320, 1 << 20), 320);
+    assert_eq!(kernel.pass_width(256, 322, 1 << 20), 161);
+    assert_eq!(kernel.pass_width(256, 130, 512 << 10), 65);
 }

@@ -111,7 +111,7 @@ fn blocks_shrink_for_small_caches_only() {
     };
     assert_eq!(fitted(32, 1024), 240);
     assert_eq!(fitted(48, 2048), 240);
-    assert_eq!(fitted(32, 512), 200);
+    assert_eq!(fitted(32, 512), 176);
     assert_eq!(fitted(16, 2048), 128);
     assert_eq!(fitted(0, 0), 8);
 }

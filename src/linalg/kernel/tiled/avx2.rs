@@ -1,91 +1,93 @@
-//! The depth loop of the whole 6 x 8 AVX2 tile, in assembly.
+//! A product in whole AVX2 tiles, each of six rows by two vectors, in assembly.
 //!
-//! It needs 15 of the 16 vector registers. From intrinsics, the compiler spills some of them or not
-//! depending on the code around it, and a spill costs a quarter of the speed.
+//! A tile needs all 16 vector registers, and the loops round it need all the others. The compiler
+//! spills some of both, and the code between two tiles then costs 2% of the speed.
 
 #![allow(unsafe_code, reason = "assembly")]
 
 use std::arch::asm;
-use std::arch::x86_64::__m256d;
+use std::mem::offset_of;
 
-use crate::simd::Avx2;
+use super::tile::{DEPTH_GRAIN, TILE_ROWS};
+use crate::linalg::{View, ViewMut};
+use crate::simd::{Avx2, Element, LINE_BYTES, per_line};
 
-/// The sums over `depth` columns of six rows of `a` times a packed strip `b`, prefetching as many
-/// values from `upcoming`. Rows that lie apart are slower to read, even from the caches, so each then
-/// prefetches its own next line.
+/// The loops' state that has no register. Lengths are in bytes.
+#[repr(C)]
+struct Loops {
+    bands_left: usize,
+    /// The length of a row of `a`.
+    depth: usize,
+    /// The length of a row of `c`.
+    width: usize,
+    first_strip: *const u8,
+    /// What lies between the part of one strip that is used and the next strip.
+    strip_gap: usize,
+    /// How far the prefetch of `a` moves in each turn of the depth loop.
+    prefetch_step: usize,
+    /// Whether a band's rows lie on many pages, as 0 or 1.
+    rows_lie_apart: usize,
+}
+
+/// `c -= a * b`, where `b` is in packed strips that start `strip_len` values apart. `c` must be
+/// whole tiles, and `a` at least [`DEPTH_GRAIN`] wide.
 ///
 /// # Safety
-/// `depth` must be a positive multiple of 8, each row must hold that many values, and `b` 8 times as many.
-#[inline]
+/// `b` must have a strip for each tile along `c`, at least as deep as `a` is wide.
+#[inline(never)]
 #[target_feature(enable = "avx2,fma")]
-pub unsafe fn sums<const ROWS_LIE_APART: bool>(
+pub unsafe fn subtract_product<E: Element>(
     _: Avx2,
-    a: [*const f64; 6],
-    b: *const f64,
-    depth: usize,
-    upcoming: *const f64,
-) -> [[__m256d; 2]; 6] {
-    macro_rules! row {
-        ($row:literal, $scratch:literal, $left:literal, $right:literal) => {
-            concat!(
-                r".if {rows_lie_apart} && \k == ",
-                $row,
-                "\nprefetcht0 [{a",
-                $row,
-                "} + {at} + 64]\n.endif\n",
-                "vbroadcastsd ymm",
-                $scratch,
-                ", [{a",
-                $row,
-                r"} + {at} + 8*\k]",
-                "\n",
-                "vfmadd231pd ymm",
-                $left,
-                ", ymm12, ymm",
-                $scratch,
-                "\n",
-                "vfmadd231pd ymm",
-                $right,
-                ", ymm13, ymm",
-                $scratch,
-            )
-        };
-    }
-    let (s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11);
-    // SAFETY: it reads only what the caller vouches for, and declares every register that it writes.
+    mut c: ViewMut<E>,
+    a: View<E>,
+    b: *const E,
+    strip_len: usize,
+) {
+    let size = size_of::<E>();
+    let bands = c.rows() / TILE_ROWS;
+    let strips = c.cols() / per_line::<E>();
+    assert!(bands > 0 && strips > 0 && a.cols() >= DEPTH_GRAIN);
+    assert_eq!(a.rows(), c.rows());
+    assert_eq!(c.rows(), bands * TILE_ROWS);
+    assert_eq!(c.cols(), strips * per_line::<E>());
+
+    // The next band's rows of `a` arrive evenly, since a burst of misses would hold up `b`.
+    let tiles_for_each_row = if strips < 2 * TILE_ROWS { 1 } else { 2 };
+    let mut loops = Loops {
+        bands_left: bands,
+        depth: a.cols() * size,
+        width: c.cols() * size,
+        first_strip: b.cast(),
+        strip_gap: strip_len * size - a.cols() * LINE_BYTES,
+        prefetch_step: DEPTH_GRAIN * size / tiles_for_each_row,
+        rows_lie_apart: usize::from(a.stride() >= 2 * a.cols()),
+    };
+    // SAFETY: the operands are whole tiles, the caller vouches for `b`, and every register that is
+    // written is declared.
     unsafe {
         asm!(
-            ".irp r,0,1,2,3,4,5,6,7,8,9,10,11",
-            r"vxorpd xmm\r, xmm\r, xmm\r",
-            ".endr",
-            ".p2align 4",
-            "2:",
-            "prefetcht0 [{upcoming} + {at}]",
-            ".irp k,0,1,2,3,4,5,6,7",
-            // The strip comes from L2, and the hardware fetches it late while rows of `a` arrive too.
-            r"prefetcht0 [{b} + 8*{at} + 64*\k + 256]",
-            r"vmovupd ymm12, [{b} + 8*{at} + 64*\k]",
-            r"vmovupd ymm13, [{b} + 8*{at} + 64*\k + 32]",
-            row!(0, 14, 0, 1),
-            row!(1, 15, 2, 3),
-            row!(2, 14, 4, 5),
-            row!(3, 15, 6, 7),
-            row!(4, 14, 8, 9),
-            row!(5, 15, 10, 11),
-            ".endr",
-            "add {at}, 64",
-            "cmp {at}, {end}",
-            "jne 2b",
-            a0 = in(reg) a[0], a1 = in(reg) a[1], a2 = in(reg) a[2],
-            a3 = in(reg) a[3], a4 = in(reg) a[4], a5 = in(reg) a[5],
-            rows_lie_apart = const ROWS_LIE_APART as u8,
-            b = in(reg) b, upcoming = in(reg) upcoming,
-            at = inout(reg) 0_usize => _, end = in(reg) depth * size_of::<f64>(),
-            out("ymm0") s0, out("ymm1") s1, out("ymm2") s2, out("ymm3") s3, out("ymm4") s4, out("ymm5") s5,
-            out("ymm6") s6, out("ymm7") s7, out("ymm8") s8, out("ymm9") s9, out("ymm10") s10, out("ymm11") s11,
+            include_str!("avx2.s"),
+            size = const size_of::<E>(),
+            bands_left = const offset_of!(Loops, bands_left),
+            depth = const offset_of!(Loops, depth),
+            width = const offset_of!(Loops, width),
+            first_strip = const offset_of!(Loops, first_strip),
+            strip_gap = const offset_of!(Loops, strip_gap),
+            prefetch_step = const offset_of!(Loops, prefetch_step),
+            rows_lie_apart = const offset_of!(Loops, rows_lie_apart),
+            loops = in(reg) &raw mut loops,
+            a = inout(reg) a.as_ptr() => _,
+            a_stride = in(reg) a.stride() * size,
+            c = inout(reg) c.as_mut_ptr() => _,
+            c_stride = in(reg) c.stride() * size,
+            a3 = out(reg) _, last_turn = out(reg) _, b = out(reg) _,
+            c_last = out(reg) _, c_end = out(reg) _,
+            next_a = out(reg) _, next_a_end = out(reg) _, cursor = out(reg) _,
+            out("ymm0") _, out("ymm1") _, out("ymm2") _, out("ymm3") _,
+            out("ymm4") _, out("ymm5") _, out("ymm6") _, out("ymm7") _,
+            out("ymm8") _, out("ymm9") _, out("ymm10") _, out("ymm11") _,
             out("ymm12") _, out("ymm13") _, out("ymm14") _, out("ymm15") _,
-            options(nostack, readonly),
+            options(nostack),
         );
     }
-    [[s0, s1], [s2, s3], [s4, s5], [s6, s7], [s8, s9], [s10, s11]]
 }

@@ -16,6 +16,7 @@ mod avx2;
 mod tile;
 
 use std::hint::black_box;
+use std::ops::Range;
 
 pub use tile::{DEPTH_GRAIN, TILE_ROWS};
 use tile::{IN_PLACE, Mode, PACKED, SOLVE, Tile};
@@ -130,6 +131,17 @@ impl<S: Simd, const VECTORS: usize> Tiled<S, VECTORS> {
             move || {
                 let rows = operands.c.rows();
                 let mut top = 0;
+                // Ragged columns are done band by band instead, while the band's `a` is in L1.
+                if MODE == PACKED && operands.c.cols().is_multiple_of(Self::width::<E>()) {
+                    let whole_bands = 0..rows_in_whole_bands(rows);
+                    let depth = operands.a.cols();
+                    // SAFETY: the caller's promise.
+                    if unsafe {
+                        Self::subtract_in_assembly(simd, &mut operands, &whole_bands, depth)
+                    } {
+                        top = whole_bands.end;
+                    }
+                }
                 while top < rows {
                     // SAFETY: the caller's promise, and no band is taller than the rows that are left.
                     top += unsafe {
@@ -148,6 +160,35 @@ impl<S: Simd, const VECTORS: usize> Tiled<S, VECTORS> {
         );
     }
 
+    /// Subtracts `depth` terms from the whole tiles in `rows`, if there is assembly for them. Returns
+    /// whether there was.
+    ///
+    /// # Safety
+    /// As for [`Self::sweep`], with `b` packed to at least that depth.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+    unsafe fn subtract_in_assembly<E: Element>(
+        simd: S,
+        operands: &mut Operands<E>,
+        rows: &Range<usize>,
+        depth: usize,
+    ) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(avx2) = simd.as_avx2().filter(|_| VECTORS == 2) {
+            let width = Self::width::<E>();
+            let cols = 0..operands.c.cols() / width * width;
+            if !rows.is_empty() && !cols.is_empty() && depth >= DEPTH_GRAIN {
+                let c = operands.c.part(rows.clone(), cols);
+                let a = operands.a.part(rows.clone(), 0..depth);
+                let strip_len = width * operands.a.cols();
+                // SAFETY: the caller's promise.
+                unsafe { avx2::subtract_product(avx2, c, a, operands.b, strip_len) };
+                return true;
+            }
+        }
+        false
+    }
+
     /// Does the `ROWS` rows from `top`, and returns that count.
     ///
     /// # Safety
@@ -158,6 +199,15 @@ impl<S: Simd, const VECTORS: usize> Tiled<S, VECTORS> {
         operands: &mut Operands<E>,
         top: usize,
     ) -> usize {
+        let depth = if MODE == SOLVE {
+            top
+        } else {
+            operands.a.cols()
+        };
+        let has_assembly = ROWS == TILE_ROWS && MODE != IN_PLACE;
+        // SAFETY: the caller's promise, and a solve has packed the rows above this band.
+        let are_sums_done = has_assembly
+            && unsafe { Self::subtract_in_assembly(simd, operands, &(top..top + ROWS), depth) };
         let Operands {
             ref mut c,
             a,
@@ -178,17 +228,24 @@ impl<S: Simd, const VECTORS: usize> Tiled<S, VECTORS> {
             // The row addresses are hidden from the optimiser, which would otherwise recompute them
             // in the depth loop.
             a: black_box(std::array::from_fn(|row| a.address(top + row, 0))),
-            rows_lie_apart: a.stride() >= 2 * a.cols(),
             b,
             b_stride: if MODE == IN_PLACE { b_stride } else { width },
-            depth: if MODE == SOLVE { top } else { a.cols() },
+            depth,
             upcoming: a.as_ptr(),
         };
         for strip in 0..c.cols() / width {
             // The first few tiles each prefetch one row of the next band.
             tile.upcoming = a.address(top + ROWS + strip.min(ROWS - 1), 0);
             // SAFETY: a whole strip lies inside the operands.
-            unsafe { tile.run::<VECTORS>(None) };
+            unsafe {
+                match (are_sums_done, MODE) {
+                    (false, _) => tile.run::<VECTORS>(None),
+                    (true, SOLVE) => {
+                        tile.finish::<VECTORS>(None, [[simd.splat(E::ZERO); VECTORS]; ROWS])
+                    }
+                    (true, _) => {}
+                }
+            }
             tile.c = tile.c.wrapping_add(width);
             tile.b = tile.b.wrapping_add(strip_len);
         }
@@ -205,5 +262,13 @@ impl<S: Simd, const VECTORS: usize> Tiled<S, VECTORS> {
             unsafe { tile.run::<1>(Some(cols_left)) };
         }
         ROWS
+    }
+}
+
+/// The rows at the top that go in bands of six. Seven or eight last rows go in two lower bands.
+fn rows_in_whole_bands(rows: usize) -> usize {
+    match rows % TILE_ROWS {
+        spare @ (1 | 2) => rows.saturating_sub(TILE_ROWS + spare),
+        spare => rows - spare,
     }
 }

@@ -31,8 +31,6 @@ pub struct Tile<S, E, const MODE: Mode, const ROWS: usize> {
     pub c: *mut E,
     pub c_stride: usize,
     pub a: [*const E; ROWS],
-    /// Whether `a` is cut from a wider matrix, which calls for other prefetches.
-    pub rows_lie_apart: bool,
     pub b: *mut E,
     pub b_stride: usize,
     pub depth: usize,
@@ -53,7 +51,7 @@ impl<S: Simd, E: Element, const MODE: Mode, const ROWS: usize> Tile<S, E, MODE, 
         let unrolled_depth = self.depth - self.depth % DEPTH_GRAIN;
         // SAFETY: the caller's promise, and every `k` is below the depth.
         unsafe {
-            let mut k = self.start_in_assembly(unrolled_depth, &mut sums);
+            let mut k = 0;
             while k != unrolled_depth {
                 prefetch(self.upcoming.wrapping_add(k));
                 for offset in 0..UNROLL {
@@ -64,6 +62,22 @@ impl<S: Simd, E: Element, const MODE: Mode, const ROWS: usize> Tile<S, E, MODE, 
             for k in unrolled_depth..self.depth {
                 self.accumulate(ragged, k, &mut sums);
             }
+            self.finish(ragged, sums);
+        }
+    }
+
+    /// Subtracts the `sums` from `c`. A solve also finishes the tile's triangle.
+    ///
+    /// # Safety
+    /// As for [`Self::run`].
+    #[inline(always)]
+    pub unsafe fn finish<const VECTORS: usize>(
+        self,
+        ragged: Ragged,
+        mut sums: Sums<S, E, ROWS, VECTORS>,
+    ) {
+        // SAFETY: the caller's promise.
+        unsafe {
             // Written out: the compiler leaves a wide triangle as a loop, and then keeps the sums in
             // memory throughout the depth loop too.
             const { assert!(ROWS <= 6) };
@@ -76,61 +90,21 @@ impl<S: Simd, E: Element, const MODE: Mode, const ROWS: usize> Tile<S, E, MODE, 
         }
     }
 
-    /// This tile's part of `c` arrives during the depth loop, and the next band's waits in L2. A narrow
-    /// tile whose rows lie apart has measured faster on Zen 3 without the second.
+    /// This tile's part of `c` arrives during the depth loop, and the next band's waits in L2.
     #[inline(always)]
     fn prefetch_c(self, cols: usize) {
-        let skips_next_band = self.rows_lie_apart && cols == per_line::<E>();
         for row in 0..ROWS {
             for col in (0..cols).step_by(per_line::<E>()) {
                 prefetch(self.c.wrapping_add(row * self.c_stride + col));
             }
         }
-        if MODE == PACKED && !skips_next_band {
+        if MODE == PACKED {
             for row in ROWS..2 * ROWS {
                 for col in (0..cols).step_by(per_line::<E>()) {
                     prefetch_to_l2(self.c.wrapping_add(row * self.c_stride + col));
                 }
             }
         }
-    }
-
-    /// Forms the sums over `depth` if this tile has a loop in assembly. Returns the depth done.
-    ///
-    /// # Safety
-    /// As for [`Self::run`], with `depth` a multiple of [`DEPTH_GRAIN`] within the tile's own.
-    #[inline(always)]
-    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
-    unsafe fn start_in_assembly<const VECTORS: usize>(
-        self,
-        depth: usize,
-        sums: &mut Sums<S, E, ROWS, VECTORS>,
-    ) -> usize {
-        #[cfg(target_arch = "x86_64")]
-        if const { ROWS == 6 && VECTORS == 2 && MODE != IN_PLACE && size_of::<E>() == size_of::<f64>() }
-            && let Some(avx2) = self.simd.as_avx2()
-            && self.b_stride == VECTORS * Self::LANES
-            && depth > 0
-        {
-            let a = std::array::from_fn(|row| self.a[row].cast());
-            let (b, upcoming) = (self.b.cast(), self.upcoming.cast());
-            // SAFETY: the elements are doubles, the strip is 8 wide, and the caller vouches for the rest.
-            let formed = unsafe {
-                if MODE == PACKED && self.rows_lie_apart {
-                    super::avx2::sums::<true>(avx2, a, b, depth, upcoming)
-                } else {
-                    super::avx2::sums::<false>(avx2, a, b, depth, upcoming)
-                }
-            };
-            for row in 0..ROWS {
-                for vector in 0..VECTORS {
-                    sums[row][vector] =
-                        self.simd.load(bytemuck::cast_slice(&formed[row][vector..]));
-                }
-            }
-            return depth;
-        }
-        0
     }
 
     /// Adds column `k` of `a` times row `k` of `b`.
