@@ -41,6 +41,18 @@ impl Counter {
         self.history.note_wait(count, member);
     }
 
+    /// The same, for a caller that keeps the highest count that it has `seen`. Reading a counter
+    /// that another thread keeps raising costs a cache miss each time.
+    #[inline]
+    pub fn wait_unless_seen(&self, count: usize, seen: &mut usize, member: Member) {
+        if *seen < count {
+            member.wait_until(|| self.count.load(Ordering::Acquire) >= count);
+            *seen = self.count.load(Ordering::Acquire);
+        }
+        #[cfg(test)]
+        self.history.note_wait(count, member);
+    }
+
     /// The count, with no promise about other memory.
     #[inline]
     pub fn get(&self) -> usize {

@@ -4,7 +4,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::simd::{Simd, opaque};
+use crate::simd::{Simd, Stored, Vector, opaque};
 
 /// A double that one thread may write while others read it. It costs no more than a plain double,
 /// and its accesses are relaxed: use a barrier to see another thread's latest value.
@@ -48,5 +48,82 @@ impl SharedValue {
     #[inline(always)]
     pub fn set(&self, value: f64) {
         self.0.store(value.to_bits(), Relaxed);
+    }
+
+    /// The first vector of `values`.
+    #[inline(always)]
+    pub fn get_vector<S: Simd>(simd: S, values: &[Self]) -> Vector<S> {
+        let values = &values[..S::LANES];
+        let mut lanes = Stored::<S>::default();
+        #[cfg(target_arch = "x86_64")]
+        if S::HAS_AVX {
+            for (four, values) in lanes.as_chunks_mut().0.iter_mut().zip(values.as_chunks().0) {
+                // SAFETY: the token proves AVX.
+                *four = unsafe { avx::get_four(values) };
+            }
+            return simd.load(&lanes);
+        }
+        for (lane, value) in lanes.iter_mut().zip(values) {
+            *lane = value.get();
+        }
+        simd.load(&lanes)
+    }
+
+    /// Overwrites the first vector of `values`.
+    #[inline(always)]
+    pub fn set_vector<S: Simd>(values: &[Self], vector: Vector<S>) {
+        let values = &values[..S::LANES];
+        let lanes = vector.stored();
+        #[cfg(target_arch = "x86_64")]
+        if S::HAS_AVX {
+            for (&four, values) in lanes.as_chunks().0.iter().zip(values.as_chunks().0) {
+                // SAFETY: the token proves AVX.
+                unsafe { avx::set_four(values, four) };
+            }
+            return;
+        }
+        for (&lane, value) in lanes.iter().zip(values) {
+            value.set(lane);
+        }
+    }
+}
+
+/// The compiler never joins atomic accesses into a vector's. The CPU splits no aligned double of a
+/// vector, so each of these acts as four relaxed accesses.
+#[cfg(target_arch = "x86_64")]
+mod avx {
+    use std::arch::asm;
+    use std::arch::x86_64::__m256d;
+
+    use super::SharedValue;
+
+    #[inline]
+    #[target_feature(enable = "avx")]
+    pub fn get_four(values: &[SharedValue; 4]) -> [f64; 4] {
+        let four: __m256d;
+        // SAFETY: it reads only `values`.
+        unsafe {
+            asm!(
+                "vmovupd {four}, [{values}]",
+                four = out(ymm_reg) four,
+                values = in(reg) values,
+                options(readonly, nostack, preserves_flags),
+            );
+        }
+        bytemuck::cast(four)
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx")]
+    pub fn set_four(values: &[SharedValue; 4], four: [f64; 4]) {
+        // SAFETY: it writes only `values`, which are atomics.
+        unsafe {
+            asm!(
+                "vmovupd [{values}], {four}",
+                four = in(ymm_reg) bytemuck::cast::<_, __m256d>(four),
+                values = in(reg) values,
+                options(nostack, preserves_flags),
+            );
+        }
     }
 }

@@ -126,12 +126,14 @@ impl<'a, O: Operator> Level<'a, O> {
     pub fn multiply(&self, member: Member, x: &[SharedValue]) {
         member.barrier();
         self.border.exchange(member, x, &mut |poll| {
-            for (count, block) in self.operator.pipeline().own_blocks(member).enumerate() {
+            let mut count = 0;
+            self.operator.pipeline().each_block(member, x, |block| {
                 self.operator.multiply(block, x, &self.product);
                 if count % BLOCKS_BETWEEN_POLLS == 0 {
                     poll();
                 }
-            }
+                count += 1;
+            });
         });
         self.border.add_terms(member, 1.0, &self.product);
     }
@@ -152,7 +154,7 @@ impl<'a, O: Operator> Level<'a, O> {
         for direction in [Direction::Forward, Direction::Backward] {
             let relax = |block| operator.relax(block, direction, residual, correction);
             border.during_sweep(member, residual, || {
-                operator.pipeline().sweep(member, direction, relax);
+                operator.pipeline().sweep(member, direction, correction, relax);
             });
         }
     }

@@ -4,9 +4,13 @@
 //! at a time, and before each block it waits for the earlier blocks of other threads that share an
 //! entry with it. These dependencies are read from the matrix's pattern, so any pattern works.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
-use crate::parallel::{Counter, Member, Team};
+use itertools::Itertools;
+
+use crate::parallel::{Counter, Member, SharedValue, Team};
+use crate::simd::{DOUBLES_PER_LINE, prefetch};
 
 /// A block is long enough to make waiting cheap, and short enough that threads follow each other
 /// closely.
@@ -25,35 +29,57 @@ struct Place {
     index: u32,
 }
 
-/// A dependency: another thread must have finished so many blocks of the sweep.
+/// A dependency: before its block, another thread must have finished so many blocks of the sweep.
 struct Wait {
-    thread: usize,
-    blocks: usize,
+    /// How many of its own blocks the waiting thread has finished.
+    step: u32,
+    thread: u32,
+    blocks: u32,
 }
 
 struct Block {
     rows: Range<usize>,
-    /// The block's dependencies in each [`Direction`].
-    waits: [Vec<Wait>; 2],
+    /// The block's part of [`Stage::foreign_lines`].
+    foreign_lines: Range<usize>,
 }
 
-impl Block {
-    fn wait_for(&mut self, direction: Direction, thread: usize, blocks: usize) {
-        let waits = &mut self.waits[direction as usize];
-        match waits.iter_mut().find(|wait| wait.thread == thread) {
-            Some(wait) => wait.blocks = wait.blocks.max(blocks),
-            None => waits.push(Wait { thread, blocks }),
-        }
-    }
-}
-
-/// One thread's part of the pipeline.
+/// One thread's part of the pipeline. Its lists are flat, so that a sweep reads them as streams.
 #[derive(Default)]
 struct Stage {
     /// The thread's blocks, in rising order.
     blocks: Vec<Block>,
+    /// The cache lines of a vector that each block reads from other threads' rows.
+    foreign_lines: Vec<u32>,
+    /// For each [`Direction`], the dependencies in the order in which they come.
+    waits: [Vec<Wait>; 2],
     /// For each [`Direction`], how many blocks the thread has finished in the current sweep.
     finished: [Counter; 2],
+}
+
+impl Stage {
+    /// Other threads' unknowns are scattered, and often in those threads' caches, so no stream covers them.
+    fn prefetch_for(&self, block: usize, x: &[SharedValue]) {
+        let Some(block) = self.blocks.get(block) else {
+            return;
+        };
+        for &line in &self.foreign_lines[block.foreign_lines.clone()] {
+            prefetch(x.as_ptr().wrapping_add(line as usize * DOUBLES_PER_LINE));
+        }
+    }
+
+    /// Puts the waits in order, and drops each that an earlier one makes needless.
+    fn settle_waits(&mut self, threads: usize) {
+        for waits in &mut self.waits {
+            waits.sort_unstable_by_key(|wait| (wait.step, Reverse(wait.blocks)));
+            let mut awaited = vec![0; threads];
+            waits.retain(|wait| {
+                let so_far = &mut awaited[wait.thread as usize];
+                let is_needed = wait.blocks > *so_far;
+                *so_far = wait.blocks.max(*so_far);
+                is_needed
+            });
+        }
+    }
 }
 
 pub struct Pipeline {
@@ -69,19 +95,24 @@ impl Pipeline {
     ) -> Self {
         let mut pipeline = Self::round_robin(runs, team.size());
         let places = pipeline.place_of_each_row();
-        let links = team.each(|member| {
+        let links = team.each_with(&mut pipeline.stages, |_, stage| {
             let mut links = Vec::new();
-            for rows in pipeline.own_blocks(member) {
-                let own = places[rows.start];
-                for other in other_threads_blocks(rows, &places, &neighbours) {
-                    links.push([own, other]);
-                }
+            for block in &mut stage.blocks {
+                let own = places[block.rows.start];
+                let foreign = foreign_rows(block.rows.clone(), &places, &neighbours);
+                let others = foreign.iter().map(|&row| places[row]).dedup();
+                links.extend(others.map(|other| [own, other]));
+                let lines = foreign.iter().map(|&row| (row / DOUBLES_PER_LINE) as u32);
+                let first_line = stage.foreign_lines.len();
+                stage.foreign_lines.extend(lines.dedup());
+                block.foreign_lines = first_line..stage.foreign_lines.len();
             }
             links
         });
         for link in links.into_iter().flatten() {
             pipeline.keep_in_order(link);
         }
+        team.each_with(&mut pipeline.stages, |_, stage| stage.settle_waits(team.size()));
         pipeline
     }
 
@@ -91,7 +122,7 @@ impl Pipeline {
             for start in run.clone().step_by(BLOCK_ROWS) {
                 stages[index % threads].blocks.push(Block {
                     rows: start..run.end.min(start + BLOCK_ROWS),
-                    waits: Default::default(),
+                    foreign_lines: 0..0,
                 });
             }
         }
@@ -109,21 +140,26 @@ impl Pipeline {
         places
     }
 
-    fn block(&mut self, place: Place) -> &mut Block {
-        &mut self.stages[place.thread as usize].blocks[place.index as usize]
-    }
-
     /// Makes two blocks run in their natural order. It does not matter which block uses the other:
     /// a value must be read neither before it is computed nor after it is replaced.
     fn keep_in_order(&mut self, mut link: [Place; 2]) {
-        link.sort_by_key(|&place| self.block(place).rows.start);
+        let stage_of = |place: Place| &self.stages[place.thread as usize];
+        link.sort_by_key(|&place| stage_of(place).blocks[place.index as usize].rows.start);
         let [earlier, later] = link;
-        let up_to_earlier = earlier.index as usize + 1;
-        let down_to_later = self.stages[later.thread as usize].blocks.len() - later.index as usize;
-        self.block(later)
-            .wait_for(Direction::Forward, earlier.thread as usize, up_to_earlier);
-        self.block(earlier)
-            .wait_for(Direction::Backward, later.thread as usize, down_to_later);
+        let from_the_end = |place: Place| Place {
+            index: stage_of(place).blocks.len() as u32 - 1 - place.index,
+            ..place
+        };
+        for (direction, first, second) in [
+            (Direction::Forward, earlier, later),
+            (Direction::Backward, from_the_end(later), from_the_end(earlier)),
+        ] {
+            self.stages[second.thread as usize].waits[direction as usize].push(Wait {
+                step: second.index,
+                thread: first.thread,
+                blocks: first.index + 1,
+            });
+        }
     }
 
     pub fn own_blocks(&self, member: Member) -> impl Iterator<Item = Range<usize>> + use<'_> {
@@ -131,16 +167,31 @@ impl Pipeline {
         blocks.iter().map(|block| block.rows.clone())
     }
 
-    /// Calls `relax` on this member's blocks, and ends at a barrier. The directions must alternate.
-    pub fn sweep(&self, member: Member, direction: Direction, relax: impl Fn(Range<usize>)) {
+    /// Calls `work` on this member's blocks, which read `x`. Nobody may write it meanwhile.
+    pub fn each_block(&self, member: Member, x: &[SharedValue], mut work: impl FnMut(Range<usize>)) {
+        let own = &self.stages[member.index];
+        for (index, block) in own.blocks.iter().enumerate() {
+            own.prefetch_for(index + 1, x);
+            work(block.rows.clone());
+        }
+    }
+
+    /// Calls `relax` on this member's blocks of `x`, and ends at a barrier. The directions must alternate.
+    pub fn sweep(&self, member: Member, direction: Direction, x: &[SharedValue], relax: impl Fn(Range<usize>)) {
         let own = &self.stages[member.index];
         let way = direction as usize;
+        let mut waits = own.waits[way].iter().peekable();
+        let mut seen_finished = vec![0; self.stages.len()];
         for step in 0..own.blocks.len() {
-            let block = &own.blocks[direction.nth(step, 0..own.blocks.len())];
-            for wait in &block.waits[way] {
-                self.stages[wait.thread].finished[way].wait_for(wait.blocks, member);
+            while let Some(wait) = waits.next_if(|wait| wait.step as usize == step) {
+                let thread = wait.thread as usize;
+                let finished = &self.stages[thread].finished[way];
+                finished.wait_unless_seen(wait.blocks as usize, &mut seen_finished[thread], member);
             }
-            relax(block.rows.clone());
+            if step + 1 < own.blocks.len() {
+                own.prefetch_for(direction.nth(step + 1, 0..own.blocks.len()), x);
+            }
+            relax(own.blocks[direction.nth(step, 0..own.blocks.len())].rows.clone());
             own.finished[way].add_alone(member);
         }
         member.barrier();
@@ -160,21 +211,18 @@ impl Direction {
     }
 }
 
-/// The blocks of other threads that a block's rows use, each once.
-fn other_threads_blocks<I: Iterator<Item = usize>>(
+/// The rows of other threads that a block's rows use, each once and in order.
+fn foreign_rows<I: Iterator<Item = usize>>(
     rows: Range<usize>,
     places: &[Place],
     neighbours: &impl Fn(usize) -> I,
-) -> Vec<Place> {
+) -> Vec<usize> {
     let own = places[rows.start];
-    let mut others = Vec::new();
+    let mut foreign = Vec::new();
     for row in rows {
-        for column in neighbours(row) {
-            let place = places[column];
-            if place.thread != own.thread && !others.contains(&place) {
-                others.push(place);
-            }
-        }
+        foreign.extend(neighbours(row).filter(|&other| places[other].thread != own.thread));
     }
-    others
+    foreign.sort_unstable();
+    foreign.dedup();
+    foreign
 }

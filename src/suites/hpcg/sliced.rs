@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::multigrid::Operator;
 use super::ordering::{Ordering, SLICE_ROWS};
 use super::pipeline::{BLOCK_ROWS, Direction, Pipeline};
-use super::steps::{Steps, WINDOW, base_of, slices_in};
+use super::steps::{StepColumns, StepValues, Steps, WINDOW, base_of, slices_in};
 use super::system::SparseMatrix;
 use crate::parallel::{SharedValue, SharedVector, Team};
 use crate::simd::{
@@ -33,32 +33,58 @@ pub struct SlicedMatrix {
     is_non_temporal: bool,
 }
 
-impl SlicedMatrix {
+/// One vector for each part of a slice. Only the first `SLICE_ROWS / S::LANES` are used, since an
+/// array's length cannot depend on the width.
+type Sums<S> = [Vector<S>; SLICE_ROWS];
+
+/// A pass over some slices, with the matrix's arrays at hand. `IS_NON_TEMPORAL` is the matrix's choice.
+struct Pass<'a, S, const IS_NON_TEMPORAL: bool> {
+    simd: S,
+    direction: Direction,
+    starts: &'a [usize],
+    columns: &'a [StepColumns],
+    values: &'a [StepValues],
+    diagonal: &'a [SharedValue],
+    x: &'a [SharedValue],
+}
+
+impl<'a, S: Simd, const IS_NON_TEMPORAL: bool> Pass<'a, S, IS_NON_TEMPORAL> {
+    const VECTORS: usize = SLICE_ROWS / S::LANES;
+
+    #[inline(always)]
+    fn new(simd: S, matrix: &'a SlicedMatrix, direction: Direction, x: &'a [SharedValue]) -> Self {
+        Self {
+            simd,
+            direction,
+            starts: &matrix.steps.starts,
+            columns: &matrix.steps.columns,
+            values: &matrix.steps.values,
+            diagonal: &matrix.diagonal,
+            x,
+        }
+    }
+
     /// For each row of a slice, the sum of its products off the diagonal.
     #[inline(always)]
-    fn sums<S: Simd>(
-        &self,
-        simd: S,
-        slice: usize,
-        direction: Direction,
-        x: &[SharedValue],
-    ) -> [f64; SLICE_ROWS] {
-        let steps = self.steps.of_slice(slice);
-        let all_columns = &self.steps.columns[steps.clone()];
-        let all_values = &self.steps.values[steps];
+    fn sums(&self, slice: usize) -> Sums<S> {
+        let Self { simd, direction, x, .. } = *self;
+        let steps = self.starts[slice]..self.starts[slice + 1];
+        let all_columns = &self.columns[steps.clone()];
+        let all_values = &self.values[steps];
         // In a banded matrix, these are the parts of `x` that no slice has read lately.
         if let [first, .., last] = all_columns {
-            prefetch(ahead(&x[base_of(first)], PREFETCH_SLOTS, direction));
-            prefetch(ahead(&x[base_of(last)], PREFETCH_SLOTS, direction));
+            for columns in [first, last] {
+                let lowest = x.as_ptr().wrapping_add(base_of(columns));
+                prefetch(ahead(lowest, PREFETCH_SLOTS, direction));
+            }
         }
-        let vectors = SLICE_ROWS / S::LANES;
-        // Only the first `vectors` are used: an array's length cannot depend on the width.
+        let last_base = x.len().checked_sub(WINDOW).expect("a vector has spare slots");
         let mut sums = [simd.splat(0.0); SLICE_ROWS];
         for count in 0..all_values.len() {
             let step = direction.nth(count, 0..all_values.len());
             let columns = &all_columns[step];
             let values = &all_values[step];
-            if self.is_non_temporal {
+            if IS_NON_TEMPORAL {
                 prefetch_non_temporal(ahead(columns, STEPS_AHEAD_NON_TEMPORAL, direction));
                 prefetch_non_temporal(ahead(values, STEPS_AHEAD_NON_TEMPORAL, direction));
             } else {
@@ -66,69 +92,76 @@ impl SlicedMatrix {
                 prefetch_to_l2(ahead(values, STEPS_AHEAD_IN_L2, direction));
             }
             let base = base_of(columns);
-            let window = &x[base..base + WINDOW];
-            for (vector, sum) in sums[..vectors].iter_mut().enumerate() {
+            assert!(base <= last_base);
+            let window = &x[base..][..WINDOW];
+            for (vector, sum) in sums[..Self::VECTORS].iter_mut().enumerate() {
                 let lane = vector * S::LANES;
                 let operands = gather(simd, window, &columns[lane..]);
                 *sum = sum.plus_product(simd.load(&values[lane..]), operands);
             }
         }
-        let mut by_row = [0.0; SLICE_ROWS];
-        for (vector, sum) in sums[..vectors].iter().enumerate() {
-            sum.store(&mut by_row[vector * S::LANES..]);
-        }
-        by_row
+        sums
     }
 
     #[inline(always)]
-    fn multiply_block<S: Simd>(
-        &self,
-        simd: S,
-        slots: Range<usize>,
-        x: &[SharedValue],
-        product: &[SharedValue],
-    ) {
-        let direction = Direction::Forward;
-        for slice in slices_in(&slots) {
-            let sums = self.sums(simd, slice, direction, x);
-            let diagonal = slice_of(&self.diagonal, slice, direction);
-            let own = slice_of(x, slice, direction);
-            for (lane, product) in slice_of(product, slice, direction).iter().enumerate() {
-                product.set(sums[lane] + diagonal[lane].get() * own[lane].get());
+    fn multiply(&self, slices: Range<usize>, product: &[SharedValue]) {
+        for slice in slices {
+            let sums = self.sums(slice);
+            let diagonal = slice_of(self.diagonal, slice, self.direction);
+            let own = slice_of(self.x, slice, self.direction);
+            let product = slice_of(product, slice, self.direction);
+            for (vector, &sum) in sums[..Self::VECTORS].iter().enumerate() {
+                let lane = vector * S::LANES;
+                let diagonal = SharedValue::get_vector(self.simd, &diagonal[lane..]);
+                let own = SharedValue::get_vector(self.simd, &own[lane..]);
+                SharedValue::set_vector(&product[lane..], sum.plus_product(diagonal, own));
             }
         }
     }
 
     #[inline(always)]
-    fn relax_block<S: Simd>(
-        &self,
-        simd: S,
-        slots: Range<usize>,
-        direction: Direction,
-        right_side: &[SharedValue],
-        x: &[SharedValue],
-    ) {
-        let slices = slices_in(&slots);
+    fn relax(&self, slices: Range<usize>, right_side: &[SharedValue]) {
         for count in 0..slices.len() {
-            let slice = direction.nth(count, slices.clone());
-            let sums = self.sums(simd, slice, direction, x);
-            let diagonal = slice_of(&self.diagonal, slice, direction);
-            let right_side = slice_of(right_side, slice, direction);
-            for (lane, x) in slice_of(x, slice, direction).iter().enumerate() {
-                x.set((right_side[lane].get() - sums[lane]) / diagonal[lane].get());
+            let slice = self.direction.nth(count, slices.clone());
+            let sums = self.sums(slice);
+            let diagonal = slice_of(self.diagonal, slice, self.direction);
+            let right_side = slice_of(right_side, slice, self.direction);
+            let own = slice_of(self.x, slice, self.direction);
+            for (vector, &sum) in sums[..Self::VECTORS].iter().enumerate() {
+                let lane = vector * S::LANES;
+                let diagonal = SharedValue::get_vector(self.simd, &diagonal[lane..]);
+                let right_side = SharedValue::get_vector(self.simd, &right_side[lane..]);
+                SharedValue::set_vector(&own[lane..], (right_side - sum) / diagonal);
             }
         }
     }
 }
 
+/// Runs `$work` on a [`Pass`]. Each direction and kind of prefetch gets a loop of its own.
+macro_rules! with_pass {
+    ($matrix:expr, $direction:expr, $x:expr, |$pass:ident| $work:expr) => {
+        if $matrix.is_non_temporal {
+            vectorize!($matrix.width, |simd| {
+                let $pass = Pass::<_, true>::new(simd, $matrix, $direction, $x);
+                $work
+            })
+        } else {
+            vectorize!($matrix.width, |simd| {
+                let $pass = Pass::<_, false>::new(simd, $matrix, $direction, $x);
+                $work
+            })
+        }
+    };
+}
+
 /// The address that is `distance` items further on, for a prefetch. It need not be valid.
 #[inline(always)]
-fn ahead<T>(item: &T, distance: isize, direction: Direction) -> *const T {
+fn ahead<T>(item: *const T, distance: isize, direction: Direction) -> *const T {
     let offset = match direction {
         Direction::Forward => distance,
         Direction::Backward => -distance,
     };
-    std::ptr::from_ref(item).wrapping_offset(offset)
+    item.wrapping_offset(offset)
 }
 
 /// A slice's part of a vector. It also prefetches a later slice's.
@@ -201,8 +234,8 @@ impl Operator for SlicedMatrix {
     }
 
     fn multiply(&self, slots: Range<usize>, x: &[SharedValue], product: &[SharedValue]) {
-        vectorize!(self.width, |simd| self
-            .multiply_block(simd, slots, x, product));
+        let slices = slices_in(&slots);
+        with_pass!(self, Direction::Forward, x, |pass| pass.multiply(slices, product));
     }
 
     fn relax(
@@ -212,11 +245,10 @@ impl Operator for SlicedMatrix {
         right_side: &[SharedValue],
         x: &[SharedValue],
     ) {
-        // Each direction gets a loop of its own, with its strides built in.
-        vectorize!(self.width, |simd| match direction {
-            Direction::Forward => self.relax_block(simd, slots, Direction::Forward, right_side, x),
-            Direction::Backward =>
-                self.relax_block(simd, slots, Direction::Backward, right_side, x),
-        });
+        let slices = slices_in(&slots);
+        match direction {
+            Direction::Forward => with_pass!(self, Direction::Forward, x, |pass| pass.relax(slices, right_side)),
+            Direction::Backward => with_pass!(self, Direction::Backward, x, |pass| pass.relax(slices, right_side)),
+        }
     }
 }

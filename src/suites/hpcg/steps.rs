@@ -33,7 +33,7 @@ pub fn slices_in(slots: &Range<usize>) -> Range<usize> {
 /// A matrix's entries off the diagonal.
 pub struct Steps {
     /// Where each slice's steps begin, and where the last one's end.
-    starts: Vec<usize>,
+    pub starts: Vec<usize>,
     pub columns: Buffer<StepColumns>,
     pub values: Buffer<StepValues>,
 }
