@@ -7,6 +7,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use itertools::izip;
+
 use super::border::Border;
 use super::pipeline::{Direction, Pipeline};
 use super::system::{SparseMatrix, System};
@@ -110,16 +112,19 @@ impl<'a, O: Operator> Level<'a, O> {
         });
     }
 
-    /// The sum of `term` over all slots of all ranks, which every member gets. It ends at a barrier.
-    #[inline]
-    pub fn sum(&self, member: Member, term: impl Fn(usize) -> f64) -> f64 {
-        let mut sum = 0.0;
-        self.for_own_slots(member, |slot| sum += term(slot));
-        self.border.sum(member, sum)
-    }
-
+    /// The inner product over all slots of all ranks, which every member gets. It ends at a barrier.
     pub fn dot(&self, member: Member, left: &[SharedValue], right: &[SharedValue]) -> f64 {
-        self.sum(member, |slot| left[slot].get() * right[slot].get())
+        // With one sum, each addition would wait for the last.
+        let mut sums = [0.0; 4];
+        for block in self.operator.pipeline().own_blocks(member) {
+            let (left, left_rest) = left[block.clone()].as_chunks::<4>();
+            let (right, right_rest) = right[block].as_chunks::<4>();
+            for (left, right) in left.iter().zip(right) {
+                add_products(&mut sums, left, right);
+            }
+            add_products(&mut sums, left_rest, right_rest);
+        }
+        self.border.sum(member, sums.iter().sum())
     }
 
     /// Sets `self.product`. Nobody may change `x` before the next barrier.
@@ -176,6 +181,13 @@ impl<'a, O: Operator> Level<'a, O> {
                 target.set(target.get() + self.correction[slot].get());
             }
         });
+    }
+}
+
+#[inline(always)]
+fn add_products(sums: &mut [f64], left: &[SharedValue], right: &[SharedValue]) {
+    for (sum, left, right) in izip!(sums, left, right) {
+        *sum += left.get() * right.get();
     }
 }
 

@@ -42,6 +42,7 @@ struct Pass<'a, S, const IS_NON_TEMPORAL: bool> {
     simd: S,
     direction: Direction,
     starts: &'a [usize],
+    grain: usize,
     columns: &'a [StepColumns],
     values: &'a [StepValues],
     diagonal: &'a [SharedValue],
@@ -57,6 +58,7 @@ impl<'a, S: Simd, const IS_NON_TEMPORAL: bool> Pass<'a, S, IS_NON_TEMPORAL> {
             simd,
             direction,
             starts: &matrix.steps.starts,
+            grain: matrix.steps.grain,
             columns: &matrix.steps.columns,
             values: &matrix.steps.values,
             diagonal: &matrix.diagonal,
@@ -74,8 +76,8 @@ impl<'a, S: Simd, const IS_NON_TEMPORAL: bool> Pass<'a, S, IS_NON_TEMPORAL> {
         // In a banded matrix, these are the parts of `x` that no slice has read lately.
         if let [first, .., last] = all_columns {
             for columns in [first, last] {
-                let lowest = x.as_ptr().wrapping_add(base_of(columns));
-                prefetch(ahead(lowest, PREFETCH_SLOTS, direction));
+                let operand = x.as_ptr().wrapping_add(base_of(columns, self.grain) + usize::from(columns[0]));
+                prefetch(ahead(operand, PREFETCH_SLOTS, direction));
             }
         }
         let last_base = x.len().checked_sub(WINDOW).expect("a vector has spare slots");
@@ -91,7 +93,7 @@ impl<'a, S: Simd, const IS_NON_TEMPORAL: bool> Pass<'a, S, IS_NON_TEMPORAL> {
                 prefetch_to_l2(ahead(columns, STEPS_AHEAD_IN_L2, direction));
                 prefetch_to_l2(ahead(values, STEPS_AHEAD_IN_L2, direction));
             }
-            let base = base_of(columns);
+            let base = base_of(columns, self.grain);
             assert!(base <= last_base);
             let window = &x[base..][..WINDOW];
             for (vector, sum) in sums[..Self::VECTORS].iter_mut().enumerate() {

@@ -2,8 +2,8 @@
 //!
 //! A slice is stored as steps, and a step holds one entry from each of its rows, so that each row
 //! has a vector lane to itself. Every entry has its own value and its own column, through which the
-//! vector is read. Columns are 16-bit offsets from their step's base. A row whose next entry is too
-//! far from that base, or that has none left, is padded with a zero.
+//! vector is read. Columns are 16-bit offsets from their step's base, which is a 16-bit
+//! multiple of the matrix's grain. A row whose next entry is too far from that base, or that has none left, is padded with a zero.
 
 use std::ops::Range;
 
@@ -15,14 +15,18 @@ use crate::parallel::{Buffer, Team};
 pub const WINDOW: usize = 1 << u16::BITS;
 
 pub type StepValues = [f64; SLICE_ROWS];
-/// The offsets, and then the base in two halves.
-pub type StepColumns = [u16; SLICE_ROWS + 2];
+/// The offsets, and then the base in grains.
+pub type StepColumns = [u16; SLICE_ROWS + 1];
 pub const STEP_BYTES: usize = size_of::<StepValues>() + size_of::<StepColumns>();
 
 #[inline(always)]
-pub fn base_of(columns: &StepColumns) -> usize {
-    let [.., low, high] = *columns;
-    usize::from(high) << u16::BITS | usize::from(low)
+pub fn base_of(columns: &StepColumns, grain: usize) -> usize {
+    usize::from(columns[SLICE_ROWS]) * grain
+}
+
+/// The fewest slots to a grain with which a base can lie near any slot.
+fn grain_for(ordering: &Ordering) -> usize {
+    ordering.slots().div_ceil(WINDOW)
 }
 
 #[inline(always)]
@@ -34,6 +38,8 @@ pub fn slices_in(slots: &Range<usize>) -> Range<usize> {
 pub struct Steps {
     /// Where each slice's steps begin, and where the last one's end.
     pub starts: Vec<usize>,
+    /// The number of slots in which bases are counted.
+    pub grain: usize,
     pub columns: Buffer<StepColumns>,
     pub values: Buffer<StepValues>,
 }
@@ -70,12 +76,13 @@ impl Steps {
         });
         Ok(Self {
             starts,
+            grain: grain_for(ordering),
             columns,
             values,
         })
     }
 
-    #[inline(always)]
+    #[cfg(test)]
     pub fn of_slice(&self, slice: usize) -> Range<usize> {
         self.starts[slice]..self.starts[slice + 1]
     }
@@ -95,7 +102,6 @@ fn starts_of_slices(matrix: &SparseMatrix, ordering: &Ordering, team: &Team) -> 
     starts
 }
 
-#[derive(Default)]
 struct Step {
     columns: StepColumns,
     values: StepValues,
@@ -104,6 +110,7 @@ struct Step {
 /// The entries of one slice's rows that are not yet in a step.
 struct Unstored<'a> {
     ordering: &'a Ordering,
+    grain: usize,
     columns: [&'a [u32]; SLICE_ROWS],
     values: [&'a [f64]; SLICE_ROWS],
 }
@@ -112,6 +119,7 @@ impl<'a> Unstored<'a> {
     fn new(matrix: &'a SparseMatrix, ordering: &'a Ordering, slice: usize) -> Self {
         let mut unstored = Self {
             ordering,
+            grain: grain_for(ordering),
             columns: Default::default(),
             values: Default::default(),
         };
@@ -133,17 +141,24 @@ impl Iterator for Unstored<'_> {
     fn next(&mut self) -> Option<Self::Item> {
         const NONE_LEFT: usize = usize::MAX;
         let mut slots = [NONE_LEFT; SLICE_ROWS];
-        let mut base = NONE_LEFT;
+        let mut lowest = NONE_LEFT;
         for (slot, columns) in slots.iter_mut().zip(self.columns) {
             if let Some(&column) = columns.first() {
                 *slot = self.ordering.slot_of(column as usize);
-                base = base.min(*slot);
+                lowest = lowest.min(*slot);
             }
         }
-        if base == NONE_LEFT {
+        if lowest == NONE_LEFT {
             return None;
         }
-        let mut step = Step::default();
+        let grains = lowest as u32 / self.grain as u32;
+        let base = grains as usize * self.grain;
+        // Padding reads the lowest column, which the step reads anyway.
+        let mut step = Step {
+            columns: [(lowest - base) as u16; _],
+            values: [0.0; _],
+        };
+        step.columns[SLICE_ROWS] = grains as u16;
         for (lane, slot) in slots.into_iter().enumerate() {
             if let Ok(offset) = u16::try_from(slot - base) {
                 step.columns[lane] = offset;
@@ -152,8 +167,6 @@ impl Iterator for Unstored<'_> {
                 self.values[lane] = &self.values[lane][1..];
             }
         }
-        step.columns[SLICE_ROWS] = base as u16;
-        step.columns[SLICE_ROWS + 1] = (base >> u16::BITS) as u16;
         Some(step)
     }
 }
