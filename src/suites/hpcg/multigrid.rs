@@ -7,8 +7,6 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use itertools::izip;
-
 use super::border::Border;
 use super::pipeline::{Direction, Pipeline};
 use super::system::{SparseMatrix, System};
@@ -39,6 +37,14 @@ pub trait Operator: Sized + Sync {
         right_side: &[SharedValue],
         x: &[SharedValue],
     );
+
+    /// `sum` plus the inner product of two vectors' parts in one of the pipeline's blocks.
+    fn plus_dot(&self, mut sum: f64, left: &[SharedValue], right: &[SharedValue]) -> f64 {
+        for (left, right) in left.iter().zip(right) {
+            sum += left.get() * right.get();
+        }
+        sum
+    }
 
     fn new_vector(&self) -> anyhow::Result<SharedVector> {
         SharedVector::zeroed(self.slots() + Self::SPARE_SLOTS)
@@ -114,17 +120,13 @@ impl<'a, O: Operator> Level<'a, O> {
 
     /// The inner product over all slots of all ranks, which every member gets. It ends at a barrier.
     pub fn dot(&self, member: Member, left: &[SharedValue], right: &[SharedValue]) -> f64 {
-        // With one sum, each addition would wait for the last.
-        let mut sums = [0.0; 4];
+        let mut sum = 0.0;
         for block in self.operator.pipeline().own_blocks(member) {
-            let (left, left_rest) = left[block.clone()].as_chunks::<4>();
-            let (right, right_rest) = right[block].as_chunks::<4>();
-            for (left, right) in left.iter().zip(right) {
-                add_products(&mut sums, left, right);
-            }
-            add_products(&mut sums, left_rest, right_rest);
+            sum = self
+                .operator
+                .plus_dot(sum, &left[block.clone()], &right[block]);
         }
-        self.border.sum(member, sums.iter().sum())
+        self.border.sum(member, sum)
     }
 
     /// Sets `self.product`. Nobody may change `x` before the next barrier.
@@ -159,7 +161,9 @@ impl<'a, O: Operator> Level<'a, O> {
         for direction in [Direction::Forward, Direction::Backward] {
             let relax = |block| operator.relax(block, direction, residual, correction);
             border.during_sweep(member, residual, || {
-                operator.pipeline().sweep(member, direction, correction, relax);
+                operator
+                    .pipeline()
+                    .sweep(member, direction, correction, relax);
             });
         }
     }
@@ -181,13 +185,6 @@ impl<'a, O: Operator> Level<'a, O> {
                 target.set(target.get() + self.correction[slot].get());
             }
         });
-    }
-}
-
-#[inline(always)]
-fn add_products(sums: &mut [f64], left: &[SharedValue], right: &[SharedValue]) {
-    for (sum, left, right) in izip!(sums, left, right) {
-        *sum += left.get() * right.get();
     }
 }
 

@@ -112,7 +112,9 @@ impl Pipeline {
         for link in links.into_iter().flatten() {
             pipeline.keep_in_order(link);
         }
-        team.each_with(&mut pipeline.stages, |_, stage| stage.settle_waits(team.size()));
+        team.each_with(&mut pipeline.stages, |_, stage| {
+            stage.settle_waits(team.size())
+        });
         pipeline
     }
 
@@ -152,7 +154,11 @@ impl Pipeline {
         };
         for (direction, first, second) in [
             (Direction::Forward, earlier, later),
-            (Direction::Backward, from_the_end(later), from_the_end(earlier)),
+            (
+                Direction::Backward,
+                from_the_end(later),
+                from_the_end(earlier),
+            ),
         ] {
             self.stages[second.thread as usize].waits[direction as usize].push(Wait {
                 step: second.index,
@@ -168,7 +174,12 @@ impl Pipeline {
     }
 
     /// Calls `work` on this member's blocks, which read `x`. Nobody may write it meanwhile.
-    pub fn each_block(&self, member: Member, x: &[SharedValue], mut work: impl FnMut(Range<usize>)) {
+    pub fn each_block(
+        &self,
+        member: Member,
+        x: &[SharedValue],
+        mut work: impl FnMut(Range<usize>),
+    ) {
         let own = &self.stages[member.index];
         for (index, block) in own.blocks.iter().enumerate() {
             own.prefetch_for(index + 1, x);
@@ -177,7 +188,13 @@ impl Pipeline {
     }
 
     /// Calls `relax` on this member's blocks of `x`, and ends at a barrier. The directions must alternate.
-    pub fn sweep(&self, member: Member, direction: Direction, x: &[SharedValue], relax: impl Fn(Range<usize>)) {
+    pub fn sweep(
+        &self,
+        member: Member,
+        direction: Direction,
+        x: &[SharedValue],
+        relax: impl Fn(Range<usize>),
+    ) {
         let own = &self.stages[member.index];
         let way = direction as usize;
         let mut waits = own.waits[way].iter().peekable();
@@ -191,7 +208,11 @@ impl Pipeline {
             if step + 1 < own.blocks.len() {
                 own.prefetch_for(direction.nth(step + 1, 0..own.blocks.len()), x);
             }
-            relax(own.blocks[direction.nth(step, 0..own.blocks.len())].rows.clone());
+            relax(
+                own.blocks[direction.nth(step, 0..own.blocks.len())]
+                    .rows
+                    .clone(),
+            );
             own.finished[way].add_alone(member);
         }
         member.barrier();

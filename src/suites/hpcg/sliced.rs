@@ -69,18 +69,25 @@ impl<'a, S: Simd, const IS_NON_TEMPORAL: bool> Pass<'a, S, IS_NON_TEMPORAL> {
     /// For each row of a slice, the sum of its products off the diagonal.
     #[inline(always)]
     fn sums(&self, slice: usize) -> Sums<S> {
-        let Self { simd, direction, x, .. } = *self;
+        let Self {
+            simd, direction, x, ..
+        } = *self;
         let steps = self.starts[slice]..self.starts[slice + 1];
         let all_columns = &self.columns[steps.clone()];
         let all_values = &self.values[steps];
         // In a banded matrix, these are the parts of `x` that no slice has read lately.
         if let [first, .., last] = all_columns {
             for columns in [first, last] {
-                let operand = x.as_ptr().wrapping_add(base_of(columns, self.grain) + usize::from(columns[0]));
+                let operand = x
+                    .as_ptr()
+                    .wrapping_add(base_of(columns, self.grain) + usize::from(columns[0]));
                 prefetch(ahead(operand, PREFETCH_SLOTS, direction));
             }
         }
-        let last_base = x.len().checked_sub(WINDOW).expect("a vector has spare slots");
+        let last_base = x
+            .len()
+            .checked_sub(WINDOW)
+            .expect("a vector has spare slots");
         let mut sums = [simd.splat(0.0); SLICE_ROWS];
         for count in 0..all_values.len() {
             let step = direction.nth(count, 0..all_values.len());
@@ -188,6 +195,20 @@ fn gather<S: Simd>(simd: S, window: &[SharedValue], offsets: &[u16]) -> Vector<S
     simd.load(&operands)
 }
 
+/// The inner product of whole slices.
+#[inline(always)]
+fn dot<S: Simd>(simd: S, left: &[SharedValue], right: &[SharedValue]) -> f64 {
+    let mut sums = simd.splat(0.0);
+    for (left, right) in left
+        .chunks_exact(S::LANES)
+        .zip(right.chunks_exact(S::LANES))
+    {
+        let left = SharedValue::get_vector(simd, left);
+        sums = sums.plus_product(left, SharedValue::get_vector(simd, right));
+    }
+    sums.sum()
+}
+
 impl Operator for SlicedMatrix {
     /// Every step's whole window then lies inside the vector, so its offsets need no checks.
     const SPARE_SLOTS: usize = WINDOW;
@@ -235,9 +256,14 @@ impl Operator for SlicedMatrix {
         &self.pipeline
     }
 
+    fn plus_dot(&self, sum: f64, left: &[SharedValue], right: &[SharedValue]) -> f64 {
+        sum + vectorize!(self.width, |simd| dot(simd, left, right))
+    }
+
     fn multiply(&self, slots: Range<usize>, x: &[SharedValue], product: &[SharedValue]) {
         let slices = slices_in(&slots);
-        with_pass!(self, Direction::Forward, x, |pass| pass.multiply(slices, product));
+        with_pass!(self, Direction::Forward, x, |pass| pass
+            .multiply(slices, product));
     }
 
     fn relax(
@@ -249,8 +275,10 @@ impl Operator for SlicedMatrix {
     ) {
         let slices = slices_in(&slots);
         match direction {
-            Direction::Forward => with_pass!(self, Direction::Forward, x, |pass| pass.relax(slices, right_side)),
-            Direction::Backward => with_pass!(self, Direction::Backward, x, |pass| pass.relax(slices, right_side)),
+            Direction::Forward => with_pass!(self, Direction::Forward, x, |pass| pass
+                .relax(slices, right_side)),
+            Direction::Backward => with_pass!(self, Direction::Backward, x, |pass| pass
+                .relax(slices, right_side)),
         }
     }
 }

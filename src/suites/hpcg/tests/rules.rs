@@ -15,7 +15,7 @@ use crate::suites::hpcg::plain::PlainMatrix;
 use crate::suites::hpcg::problem::{DIAGONAL, Grid, NEIGHBOURS};
 use crate::suites::hpcg::sets::Sets;
 use crate::suites::hpcg::sliced::SlicedMatrix;
-use crate::suites::hpcg::solver::{Preconditioner, Solver, Stop};
+use crate::suites::hpcg::solver::{Convergence, Preconditioner, Solver, Stop};
 use crate::suites::hpcg::system::SparseMatrix;
 use crate::suites::hpcg::{Domain, Hpcg, most_slots};
 
@@ -63,14 +63,14 @@ fn both_solvers_reach_the_residual_that_the_reference_code_prints() {
     let system = grid(32, 40, 16).generate(&team).unwrap();
     let plain = Solver::<PlainMatrix>::new(&system, &team).unwrap();
     let tuned = Solver::<SlicedMatrix>::new(&system, &team).unwrap();
-    for reached in [
-        plain.solve(&team, Preconditioner::Multigrid, Stop::after(50)),
-        tuned.solve(&team, Preconditioner::Multigrid, Stop::after(50)),
-    ] {
-        // Rounding has had 50 iterations to grow. One iteration more would gain a factor of three.
-        let ratio = reached.reduction / 4.39324e-25;
-        assert!((ratio - 1.0).abs() < 0.05, "{ratio}");
-    }
+    let stop = Stop::after(50);
+    let ratio_of = |reached: Convergence| reached.reduction / 4.39324e-25;
+    // Rounding has had 50 iterations to grow. One iteration more would gain a factor of three.
+    let of_plain = ratio_of(plain.solve(&team, Preconditioner::Multigrid, stop));
+    assert!((0.95..1.05).contains(&of_plain), "{of_plain}");
+    // The tuned inner product adds in short runs, which round less, so it gets a little further.
+    let of_tuned = ratio_of(tuned.solve(&team, Preconditioner::Multigrid, stop));
+    assert!((0.5..1.05).contains(&of_tuned), "{of_tuned}");
 }
 
 /// The tuned operator, with a count of the non-zero terms in the blocks that it is asked for.
