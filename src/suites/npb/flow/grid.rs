@@ -59,7 +59,9 @@ impl Grid {
     /// The cells from one plane to the next.
     #[inline(always)]
     pub fn plane_len(self) -> usize {
-        self.spans[Y].held().len() * self.row_len + PLANE_PADDING
+        // With an odd number of rows, a sheet's rows fall into different cache sets too.
+        let rows = self.spans[Y].held().len() | 1;
+        rows * self.row_len + PLANE_PADDING
     }
 
     pub fn doubles_in_a_cell(self) -> usize {

@@ -8,8 +8,8 @@
 //!
 //! From the lower sweep until the update, the changes are in [primitive terms](Gas::in_primitive_terms).
 //!
-//! The cube is cut along y into a slab for each rank, and that into a band for each thread. Each
-//! follows its neighbour through the planes.
+//! The cube is cut along z into a slab for each rank, and that into one for each thread, whose pages
+//! are then its own. Each follows its neighbour along y.
 
 use super::arrays::Arrays;
 use super::block::{DENSITY, ENERGY, MOMENTUM, UNKNOWNS, Unknowns, add, add_scaled};
@@ -44,8 +44,8 @@ impl Method for LowerUpper {
 
     fn partition(ranks: usize) -> Partition {
         Partition {
-            along_y: ranks,
-            along_z: 1,
+            along_y: 1,
+            along_z: ranks,
         }
     }
 

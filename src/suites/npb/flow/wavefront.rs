@@ -1,6 +1,6 @@
-//! The order in which threads and ranks pass through the planes in a sweep of LU.
+//! The order in which threads and ranks pass through the sheets of constant y in a sweep of LU.
 //!
-//! Each band of y waits for its leader, which is the band that the sweep passes just before it.
+//! Each slab of planes waits for its leader, which is the slab that the sweep passes just before it.
 //! Within a rank it watches a counter. Between ranks it waits for the leader's last row to arrive.
 
 use std::ops::Range;
@@ -14,10 +14,10 @@ use crate::benchmark::Context;
 use crate::parallel::{Counter, Member, Message, Ranks};
 
 pub struct Wavefront<'a> {
-    /// This rank's place along y.
+    /// This rank's place along z.
     place: Place,
     ranks: &'a dyn Ranks,
-    /// The planes that each thread has finished, over all sweeps of all steps.
+    /// The sheets that each thread has finished, over all sweeps of all steps.
     counters: Vec<Counter>,
 }
 
@@ -32,11 +32,11 @@ impl<'a> Wavefront<'a> {
         }
     }
 
-    pub fn stage(&'a self, member: Member<'a>, band: Range<usize>) -> Stage<'a> {
+    pub fn stage(&'a self, member: Member<'a>, slab: Range<usize>) -> Stage<'a> {
         Stage {
             wavefront: self,
             member,
-            band,
+            slab,
         }
     }
 }
@@ -45,22 +45,22 @@ impl<'a> Wavefront<'a> {
 pub struct Stage<'a> {
     wavefront: &'a Wavefront<'a>,
     member: Member<'a>,
-    pub band: Range<usize>,
+    pub slab: Range<usize>,
 }
 
 impl<'a> Stage<'a> {
-    /// Waits until the leader has left the next plane, if the leader is a thread of this rank.
-    pub fn enter_plane(&self, sweep: Sweep) {
+    /// Waits until the leader has left the next sheet, if the leader is a thread of this rank.
+    pub fn enter_sheet(&self, sweep: Sweep) {
         if let Some(leader) = self.counter_beside(sweep.passed_side()) {
-            leader.wait_for(self.planes_swept().get() + 1, self.member);
+            leader.wait_for(self.sheets_swept().get() + 1, self.member);
         }
     }
 
-    pub fn leave_plane(&self) {
-        self.planes_swept().add_alone(self.member);
+    pub fn leave_sheet(&self) {
+        self.sheets_swept().add_alone(self.member);
     }
 
-    fn planes_swept(&self) -> &Counter {
+    fn sheets_swept(&self) -> &Counter {
         &self.wavefront.counters[self.member.index]
     }
 

@@ -1,11 +1,16 @@
-//! Which thread may touch which rows, and when. All the sharing of arrays in BT, SP and LU is here.
+//! Which thread may touch which rows, and when. All the sharing of arrays in BT, SP and LU is here, with
+//! LU's steps in [`ssor`].
 //!
 //! A step can be as short as it takes to hand out new parts, so the threads stay in one job and keep
 //! apart by waiting for each other. The workers that do the arithmetic see ordinary slices.
 
 #![allow(unsafe_code, reason = "barriers and a pipeline keep the threads apart")]
 
+mod ssor;
+
 use std::ops::Range;
+
+pub use ssor::{PassedRow, SsorWork, SweepRows};
 
 use super::gas::Y;
 use super::grid::{Cell, Field, Grid};
@@ -16,7 +21,6 @@ use super::partition::Place;
 use super::pieces::{Piece, pieces_of};
 use super::sweep::Sweep;
 use super::timetable::Run;
-use super::wavefront::{Stage, Wavefront};
 use crate::benchmark::Context;
 use crate::parallel::{Counter, Member, Ranks, ReadGuard, SharedSlice};
 use crate::simd::Simd;
@@ -31,28 +35,6 @@ pub trait AdiWork<S: Simd> {
 
     /// Finishes the bundle that was started longest ago. Along z, this updates the solution.
     fn substitute_back(&mut self, sheet: &mut Sheet<S>, cell: usize, carry: Carry<S>);
-}
-
-/// One thread's arithmetic in a step of LU.
-pub trait SsorWork<S: Simd> {
-    fn compute_rhs(&mut self, solution: Field<S>, y: usize, z: usize, rhs: &mut [Cell<S>]);
-
-    fn sweep_row(&mut self, sweep: Sweep, rows: SweepRows<S>);
-
-    fn update(&mut self, solution: &mut [Cell<S>], change: &[Cell<S>]);
-}
-
-/// A row to sweep, and the neighbouring rows that the sweep has passed.
-pub struct SweepRows<'a, S: Simd> {
-    pub solution: &'a [Cell<S>],
-    pub change: &'a mut [Cell<S>],
-    pub along_y: PassedRow<'a, S>,
-    pub along_z: PassedRow<'a, S>,
-}
-
-pub struct PassedRow<'a, S: Simd> {
-    pub solution: &'a [Cell<S>],
-    pub change: &'a [Cell<S>],
 }
 
 /// The arrays that a step writes.
@@ -226,140 +208,6 @@ impl<'a, S: Simd> Schedule<'a, S> {
                 read: rows.clone().map(|cells| read.claim(cells)).collect(),
                 written: rows.map(|cells| written.claim_mut(cells)).collect(),
             }
-        }
-    }
-
-    /// Takes steps in which each thread has a band of y, and follows its neighbour through the planes.
-    pub fn pipeline<W: SsorWork<S>>(
-        self,
-        steps: usize,
-        context: Context,
-        new_worker: impl Fn() -> W + Sync,
-    ) {
-        let wavefront = Wavefront::new(self.places[Y], context);
-        context.team.each(|member| {
-            let mut worker = new_worker();
-            let mut halos = self.halos_for(member);
-            let stage = wavefront.stage(member, self.grid.own_share(Y, member));
-            for step in 0..steps {
-                (context.progress)(step as f64 / steps as f64);
-                for sweep in [Sweep::Lower, Sweep::Upper] {
-                    // SAFETY: all threads are between the same two barriers, and their bands differ.
-                    unsafe { self.sweep_band(&mut worker, &stage, sweep) };
-                }
-                member.barrier();
-                // SAFETY: likewise.
-                unsafe { self.update_band(&mut worker, stage.band.clone()) };
-                member.barrier();
-                // SAFETY: all threads have just passed a barrier.
-                unsafe { self.exchange_halos(&mut halos, member, context.all_ranks()) };
-            }
-        });
-    }
-
-    /// A plane's last row goes to the next rank while the next plane is swept.
-    ///
-    /// # Safety
-    /// The other threads may be doing nothing but this, each at its own stage of one wavefront.
-    unsafe fn sweep_band(&self, worker: &mut impl SsorWork<S>, stage: &Stage, sweep: Sweep) {
-        let last_y = self.grid.spans[Y].rim(sweep.coming_side(), 1);
-        let outlet = stage.outlet(sweep);
-        let mut unsent = None;
-        for z in sweep.through(self.grid.inner()) {
-            // SAFETY: the caller's promise.
-            let sweep_plane = || unsafe { self.sweep_plane(worker, stage, sweep, z) };
-            outlet.send_during(unsent.as_deref(), sweep_plane);
-            // SAFETY: the thread with the outlet is the last to leave a plane. The row is next written
-            // after a barrier, or once this thread has begun the other sweep.
-            let claim_last_row = || unsafe { self.rhs.claim(self.grid.rows(last_y.clone(), z)) };
-            unsent = outlet.is_open().then(claim_last_row);
-        }
-        outlet.send_during(unsent.as_deref(), || ());
-    }
-
-    /// # Safety
-    /// As for [`Self::sweep_band`].
-    unsafe fn sweep_plane(
-        &self,
-        worker: &mut impl SsorWork<S>,
-        stage: &Stage,
-        sweep: Sweep,
-        z: usize,
-    ) {
-        let grid = self.grid;
-        // SAFETY: the sweeps do not write the solution.
-        let solution = unsafe { self.read_solution() };
-        let solution = Field::new(grid, &solution);
-        let compute_rhs = || {
-            if sweep == Sweep::Lower {
-                for y in stage.band.clone() {
-                    // SAFETY: the follower reads this plane only after `leave_plane`.
-                    let mut rhs = unsafe { self.rhs.claim_mut(grid.row(y, z)) };
-                    worker.compute_rhs(solution, y, z, &mut rhs);
-                }
-            }
-        };
-        let inlet = stage.inlet(sweep);
-        let passed_y = grid.spans[Y].halo(sweep.passed_side(), 1);
-        // SAFETY: the thread with the inlet is the first to enter a plane.
-        let claim_passed_row = || unsafe { self.rhs.claim_mut(grid.rows(passed_y, z)) };
-        inlet.receive_during(
-            inlet.is_open().then(claim_passed_row).as_deref_mut(),
-            compute_rhs,
-        );
-
-        stage.enter_plane(sweep);
-        for y in sweep.through(stage.band.clone()) {
-            // SAFETY: the only row outside the band is on the boundary, in the halo or the leader's.
-            // The leader has left the plane, and next writes it after a barrier or as our follower.
-            unsafe { self.sweep_row(worker, sweep, solution, y, z) };
-        }
-        stage.leave_plane();
-    }
-
-    /// # Safety
-    /// In the right-hand side, nobody may use this row, or write the two that the sweep has passed.
-    unsafe fn sweep_row(
-        &self,
-        worker: &mut impl SsorWork<S>,
-        sweep: Sweep,
-        solution: Field<S>,
-        y: usize,
-        z: usize,
-    ) {
-        let passed_y = sweep.passed(y);
-        let passed_z = sweep.passed(z);
-        // SAFETY: the caller's promise.
-        let mut change = unsafe { self.rhs.claim_mut(self.grid.row(y, z)) };
-        // SAFETY: likewise.
-        let change_along_y = unsafe { self.rhs.claim(self.grid.row(passed_y, z)) };
-        // SAFETY: likewise.
-        let change_along_z = unsafe { self.rhs.claim(self.grid.row(y, passed_z)) };
-        let rows = SweepRows {
-            solution: solution.row(y, z),
-            change: &mut change,
-            along_y: PassedRow {
-                solution: solution.row(passed_y, z),
-                change: &change_along_y,
-            },
-            along_z: PassedRow {
-                solution: solution.row(y, passed_z),
-                change: &change_along_z,
-            },
-        };
-        worker.sweep_row(sweep, rows);
-    }
-
-    /// # Safety
-    /// Nobody else may use a row in the band, in either array.
-    unsafe fn update_band(&self, worker: &mut impl SsorWork<S>, band: Range<usize>) {
-        for z in self.grid.inner() {
-            let rows = self.grid.rows(band.clone(), z);
-            // SAFETY: the caller's promise.
-            let mut solution = unsafe { self.solution.claim_mut(rows.clone()) };
-            // SAFETY: likewise.
-            let change = unsafe { self.rhs.claim(rows) };
-            worker.update(&mut solution, &change);
         }
     }
 
