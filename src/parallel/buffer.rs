@@ -15,13 +15,16 @@ use super::shared_value::SharedValue;
 use super::team::Team;
 use crate::simd::Frozen;
 
-const HUGE_PAGE: usize = 2 << 20;
+pub const HUGE_PAGE: usize = 2 << 20;
 /// A smaller array gains nothing from a huge page, and would waste most of it.
 #[cfg(target_os = "linux")]
 const SMALLEST_HUGE: usize = HUGE_PAGE / 16;
 
 /// A zeroed array. Each page is placed in the NUMA node of the first thread that writes it.
 pub struct Buffer<T> {
+    /// It comes first, so that it is dropped before the pages are.
+    #[cfg(all(test, target_os = "linux"))]
+    _watch: Option<super::placement::Watch>,
     map: MmapMut,
     bytes: Range<usize>,
     element: PhantomData<T>,
@@ -40,6 +43,8 @@ impl<T: Pod> Buffer<T> {
         }
         let start = map.as_ptr().align_offset(HUGE_PAGE);
         Ok(Self {
+            #[cfg(all(test, target_os = "linux"))]
+            _watch: super::placement::Watch::new(map[start..].as_ptr(), size),
             map,
             bytes: start..start + size,
             element: PhantomData,

@@ -4,6 +4,9 @@
 //! Work is a thread's own CPU time outside its waits. Each thread also has a virtual clock, which
 //! its work advances. A wait for a [`super::Counter`] moves that clock up to the virtual time at
 //! which the count was reached. So barriers and pipelines cost what they leave idle, and nothing else.
+//!
+//! The slowest of many short times is mostly noise. So an execution can be repeated, and the clocks
+//! then take the least time that each stretch of work between two signals or waits has had.
 
 use std::sync::{Condvar, Mutex, MutexGuard};
 
@@ -25,6 +28,13 @@ pub struct Ledger {
 struct Account {
     /// The CPU time at which the thread last went back to work, if it is working.
     resumed: Option<u64>,
+    /// The work in the present stretch, which is not yet on the clock.
+    uncharged: u64,
+    /// The least time so far of each stretch of an execution.
+    least_times: Vec<u64>,
+    stretches_done: usize,
+    /// All the work, at the times that it really took.
+    measured: u64,
     clock: u64,
     work_since_barrier: u64,
     /// The work before each barrier.
@@ -43,6 +53,8 @@ pub struct Totals {
     /// The leader's virtual clock.
     pub predicted: u64,
     pub work: u64,
+    /// The work with its noise.
+    pub measured: u64,
     /// The sum, over the phases between barriers, of the busiest thread's work.
     pub busiest: u64,
     /// Each thread's work in jobs.
@@ -60,6 +72,7 @@ impl Totals {
             by_thread: by_thread.map(|(now, then)| now - then).collect(),
             predicted: self.predicted - earlier.predicted,
             work: self.work - earlier.work,
+            measured: self.measured - earlier.measured,
             busiest: self.busiest - earlier.busiest,
             serial: self.serial - earlier.serial,
             barriers: self.barriers - earlier.barriers,
@@ -83,11 +96,26 @@ impl Ledger {
         self.accounts[thread].lock().unwrap()
     }
 
-    /// The thread stops working, and is charged for what it has done.
+    /// The thread stops working.
     pub fn pause(&self, thread: usize) {
         let now = (self.cpu_time)();
         let mut account = self.account(thread);
-        let work = account.resumed.take().map_or(0, |resumed| now - resumed);
+        account.uncharged += account.resumed.take().map_or(0, |resumed| now - resumed);
+    }
+
+    /// The thread stops at a point that every execution has, and is charged for the stretch before it.
+    fn charge(&self, thread: usize) {
+        self.pause(thread);
+        let account = &mut *self.account(thread);
+        let measured = std::mem::take(&mut account.uncharged);
+        account.measured += measured;
+        if account.stretches_done == account.least_times.len() {
+            account.least_times.push(measured);
+        }
+        let least = &mut account.least_times[account.stretches_done];
+        *least = measured.min(*least);
+        let work = *least;
+        account.stretches_done += 1;
         account.clock += work;
         if account.is_in_job {
             account.work_since_barrier += work;
@@ -100,9 +128,24 @@ impl Ledger {
         self.account(thread).resumed = Some((self.cpu_time)());
     }
 
+    /// The leader calls this after work that will not be repeated.
+    pub fn forget_times(&self) {
+        for thread in 0..self.accounts.len() {
+            self.account(thread).least_times.clear();
+        }
+        self.begin_execution();
+    }
+
+    /// The leader calls this before each execution, if all give each thread the same work.
+    pub fn begin_execution(&self) {
+        for thread in 0..self.accounts.len() {
+            self.account(thread).stretches_done = 0;
+        }
+    }
+
     /// The leader calls this before it starts a job.
     pub fn fork(&self) {
-        self.pause(0);
+        self.charge(0);
         let start = self.account(0).clock;
         for thread in 0..self.accounts.len() {
             let mut account = self.account(thread);
@@ -142,8 +185,13 @@ impl Ledger {
             let account = self.account(thread);
             account.is_competing.then_some((account.clock, thread))
         };
-        self.account(member.index).signals += 1;
-        self.pause(member.index);
+        let mut account = self.account(member.index);
+        account.signals += 1;
+        // Another execution may give this thread other tasks, so its times say nothing of these.
+        let stretches_done = account.stretches_done;
+        account.least_times.truncate(stretches_done);
+        drop(account);
+        self.charge(member.index);
         let first = || (0..self.accounts.len()).filter_map(place_of).min();
         let must_wait = |_: &mut ()| first() != place_of(member.index);
         drop(self.turn_may_pass.wait_while(self.offer_turn(), must_wait));
@@ -152,13 +200,14 @@ impl Ledger {
 
     /// The leader calls this between jobs.
     pub fn totals(&self) -> Totals {
-        self.pause(0);
+        self.charge(0);
         let threads = 0..self.accounts.len();
         let accounts = threads.map(|thread| self.account(thread)).collect_vec();
         let leader = &accounts[0];
         let mut totals = Totals {
             predicted: leader.clock,
             work: leader.serial,
+            measured: accounts.iter().map(|account| account.measured).sum(),
             busiest: 0,
             by_thread: accounts.iter().map(|own| own.phases.iter().sum()).collect(),
             serial: leader.serial,
@@ -185,7 +234,7 @@ impl History {
         let Some(ledger) = member.ledger() else {
             return;
         };
-        ledger.pause(member.index);
+        ledger.charge(member.index);
         ledger.account(member.index).signals += 1;
         let clock = ledger.account(member.index).clock;
         let mut times = self.0.lock().unwrap();
@@ -199,7 +248,7 @@ impl History {
         let Some(ledger) = member.ledger().filter(|_| count > 0) else {
             return;
         };
-        ledger.pause(member.index);
+        ledger.charge(member.index);
         let reached = self.0.lock().unwrap()[count - 1];
         let mut account = ledger.account(member.index);
         account.clock = account.clock.max(reached);
@@ -249,6 +298,18 @@ mod tests {
         assert_eq!((totals.busiest, totals.predicted), (35, 42));
         assert_eq!(totals.by_thread, [15, 21, 31]);
         assert_eq!((totals.barriers, totals.signals), (2, 6));
+    }
+
+    #[test]
+    fn a_repeated_execution_takes_the_least_time_of_each_stretch() {
+        let totals = totals_of(2, |team| {
+            for amounts in [[10, 50], [40, 10]] {
+                team.ledger.as_ref().unwrap().begin_execution();
+                team.each(|member| work(amounts[member.index]));
+            }
+        });
+        assert_eq!((totals.measured, totals.work), (110, 80));
+        assert_eq!(totals.predicted, 50 + 10);
     }
 
     #[test]

@@ -12,6 +12,8 @@ mod exchange;
 #[cfg(test)]
 pub mod ledger;
 mod overlap_checker;
+#[cfg(all(test, target_os = "linux"))]
+pub mod placement;
 mod queue;
 mod ranks;
 mod shared;

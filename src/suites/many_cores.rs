@@ -1,22 +1,26 @@
 //! Runs the main benchmarks on 64 threads, whatever the machine has, and predicts their efficiency on
-//! as many cores from a [`Ledger`] of their work.
+//! as many cores from a [`Ledger`] of their work. It also finds how well their pages are placed.
 //!
-//! For the table in the manual: `cargo test --release --lib suites::many_cores -- --ignored --nocapture`.
+//! For the table in the manual: `cargo test --release --lib many_cores -- --ignored --nocapture --test-threads 1`.
 //! `RMAX_ONLY` may hold a part of the names of the benchmarks to run.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use rustix::time::{ClockId, clock_gettime};
 use serde_json::json;
 
-use crate::benchmark::{Benchmark, Clock, Context, Problem, Timer};
+use crate::benchmark::{Benchmark, Clock, Context, Timer};
 use crate::machine;
-use crate::model::{Machine, Values};
-use crate::parallel::Team;
+use crate::model::Values;
 use crate::parallel::ledger::{Ledger, Totals};
+use crate::parallel::{Team, placement};
 
 const MANY: usize = 64;
 const FEW: usize = 2;
+const THREADS_IN_A_NODE: usize = 8;
+
+type Case<'a> = (&'a Benchmark, &'a Values);
 
 /// Class C, and sizes like it.
 fn cases() -> Vec<(String, Values)> {
@@ -42,63 +46,118 @@ fn thread_cpu_time() -> u64 {
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
 
-/// The totals of one verified execution's timed region.
-fn totals_on(team: &Arc<Team>, problem: &dyn Problem, machine: &Machine) -> Totals {
+/// Prepares the problem, and gives `executions` a function that does one verified execution by `clock`.
+fn with_problem(
+    team: &Team,
+    (benchmark, params): Case,
+    clock: Clock,
+    executions: impl FnOnce(&mut dyn FnMut()),
+) {
     let folder = tempfile::tempdir().unwrap();
     let context = Context {
         team,
-        machine,
+        machine: &machine::unmeasured(),
         ranks: None,
         is_each_node: false,
         folder: folder.path(),
         progress: &|_| (),
     };
+    let mut workload = benchmark.problem(params).unwrap().prepare(context).unwrap();
+    executions(&mut || {
+        workload.run(1, &mut Timer::new(&clock)).unwrap();
+        assert_eq!(workload.verify().fault, None);
+    });
+}
+
+/// The totals of the timed region of the last of some `executions`.
+fn totals_on(threads: usize, executions: usize, case: Case) -> Totals {
+    let mut team = Team::of(threads);
+    team.ledger = Some(Ledger::new(threads, thread_cpu_time));
+    let team = Arc::new(team);
     let readings = Arc::new(Mutex::new(Vec::new()));
-    let (read_team, log) = (Arc::clone(team), Arc::clone(&readings));
-    let clock = Clock(Box::new(move || {
-        let totals = read_team.ledger.as_ref().unwrap().totals();
-        let seconds = totals.predicted as f64 / 1e9;
-        log.lock().unwrap().push(totals);
-        seconds
-    }));
-    let mut workload = problem.prepare(context).unwrap();
-    workload.run(1, &mut Timer::new(&clock)).unwrap();
-    assert_eq!(workload.verify().fault, None);
+    team.lead(|| {
+        let (read_team, log) = (Arc::clone(&team), Arc::clone(&readings));
+        let clock = Clock(Box::new(move || {
+            let totals = read_team.ledger.as_ref().unwrap().totals();
+            let seconds = totals.predicted as f64 / 1e9;
+            log.lock().unwrap().push(totals);
+            seconds
+        }));
+        let ledger = team.ledger.as_ref().unwrap();
+        with_problem(&team, case, clock, |execute| {
+            ledger.forget_times();
+            for _ in 0..executions {
+                readings.lock().unwrap().clear();
+                ledger.begin_execution();
+                execute();
+            }
+        });
+    });
     let readings = readings.lock().unwrap();
     readings[readings.len() - 1].since(&readings[0])
 }
 
-fn print_row(benchmark: &Benchmark, params: &Values) {
-    let machine = machine::unmeasured();
-    let [few, many] = [FEW, MANY].map(|threads| {
-        let mut team = Team::of(threads);
-        team.ledger = Some(Ledger::new(threads, thread_cpu_time));
-        let team = Arc::new(team);
-        team.lead(|| totals_on(&team, &*benchmark.problem(params).unwrap(), &machine))
-    });
+fn print_work(case: Case) {
+    let few = totals_on(FEW, 1, case);
+    // Linpack's threads get other tasks each time.
+    let name = &case.0.spec().name;
+    let many = totals_on(MANY, if name == "hpl" { 1 } else { 2 }, case);
+    let added_work = many.measured as f64 / few.measured as f64;
     let work = many.work as f64;
     let even_share = (many.work - many.serial) as f64 / MANY as f64;
     let most_by_one = many.by_thread.iter().max().unwrap();
     println!(
         "{:7} {:5.2} {:8.2} {:11.2} {:7.3}% {:9.0}% {:9} {:15.0}",
-        benchmark.spec().name,
-        work / few.work as f64,
+        name,
+        added_work,
         *most_by_one as f64 / even_share,
         many.busiest as f64 / even_share,
         100.0 * many.serial as f64 / work,
-        100.0 * few.work as f64 / (MANY as u64 * many.predicted) as f64,
+        100.0 * work / (MANY as u64 * many.predicted) as f64 / added_work,
         many.barriers,
         work / 1e3 / many.signals as f64,
     );
 }
 
+fn print_placement(case: Case) {
+    let team = Team::of(MANY).in_numa_nodes((0..MANY).map(|thread| thread / THREADS_IN_A_NODE));
+    let samples = placement::probe(&team, || {
+        // The clock is read where each timed region begins and ends.
+        let readings = AtomicUsize::new(0);
+        let clock = Clock(Box::new(move || {
+            let reading = readings.fetch_add(1, Ordering::Relaxed);
+            placement::count_samples(reading.is_multiple_of(2));
+            reading as f64
+        }));
+        with_problem(&team, case, clock, |execute| placement::sample(execute));
+    });
+    let local = [MANY / 2, THREADS_IN_A_NODE].map(|threads| 100.0 * samples.local_share(threads));
+    println!(
+        "{:7} {:6.0}% {:6.0}%",
+        case.0.spec().name,
+        local[0],
+        local[1]
+    );
+}
+
+fn for_each_case(print_row: fn(Case)) {
+    let registry = super::registry();
+    let wanted = std::env::var("RMAX_ONLY").unwrap_or_default();
+    for (name, params) in cases().iter().filter(|(name, _)| name.contains(&wanted)) {
+        print_row((registry.find(name).unwrap(), params));
+    }
+}
+
 #[test]
 #[ignore = "prints a table, which only a release build on an idle machine makes meaningful"]
 fn work_and_predicted_efficiency() {
-    let registry = super::registry();
-    let wanted = std::env::var("RMAX_ONLY").unwrap_or_default();
     println!("         work  busiest  each phase   serial efficiency  barriers  µs to a signal");
-    for (name, params) in cases().iter().filter(|(name, _)| name.contains(&wanted)) {
-        print_row(registry.find(name).unwrap(), params);
-    }
+    for_each_case(print_work);
+}
+
+#[test]
+#[ignore = "prints a table, and takes minutes"]
+fn share_of_local_pages() {
+    println!("        2 nodes 8 nodes");
+    for_each_case(print_placement);
 }

@@ -7,7 +7,7 @@ pub mod hpcg;
 pub mod hpl;
 pub mod kernels;
 mod lcg;
-#[cfg(all(test, unix))]
+#[cfg(all(test, target_os = "linux"))]
 mod many_cores;
 pub mod mpi;
 mod node;
