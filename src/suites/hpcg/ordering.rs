@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::runs::find_runs;
+use super::runs::{Runs, find_runs};
 use super::system::{SparseMatrix, take_front};
 use crate::parallel::Team;
 use crate::simd::DOUBLES_PER_LINE;
@@ -21,11 +21,15 @@ pub struct Ordering {
     slot_of_row: Vec<u32>,
     /// The slots of each run.
     pub runs: Vec<Range<usize>>,
+    pub block_rows: usize,
 }
 
 impl Ordering {
     pub fn new(matrix: &SparseMatrix, team: &Team) -> Self {
-        let natural_runs = find_runs(matrix, team);
+        let Runs {
+            rows: natural_runs,
+            block_rows,
+        } = find_runs(matrix, team);
         let packed_runs = team.deal(&natural_runs, |rows| {
             let run = Run {
                 matrix,
@@ -55,6 +59,7 @@ impl Ordering {
             row_in_slot: packed_runs.concat(),
             slot_of_row,
             runs,
+            block_rows,
         }
     }
 

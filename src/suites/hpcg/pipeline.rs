@@ -12,10 +12,6 @@ use itertools::Itertools;
 use crate::parallel::{Counter, Member, SharedValue, Team};
 use crate::simd::{DOUBLES_PER_LINE, prefetch};
 
-/// A block is long enough to make waiting cheap, and short enough that threads follow each other
-/// closely.
-pub const BLOCK_ROWS: usize = 128;
-
 #[derive(Clone, Copy, PartialEq)]
 pub enum Direction {
     Forward,
@@ -90,10 +86,11 @@ impl Pipeline {
     /// `neighbours` lists the rows whose unknowns a row uses.
     pub fn new<I: Iterator<Item = usize>>(
         runs: &[Range<usize>],
+        block_rows: usize,
         team: &Team,
         neighbours: impl Fn(usize) -> I + Sync,
     ) -> Self {
-        let mut pipeline = Self::round_robin(runs, team.size());
+        let mut pipeline = Self::round_robin(runs, block_rows, team.size());
         let places = pipeline.place_of_each_row();
         let links = team.each_with(&mut pipeline.stages, |_, stage| {
             let mut links = Vec::new();
@@ -118,12 +115,12 @@ impl Pipeline {
         pipeline
     }
 
-    fn round_robin(runs: &[Range<usize>], threads: usize) -> Self {
+    fn round_robin(runs: &[Range<usize>], block_rows: usize, threads: usize) -> Self {
         let mut stages: Vec<Stage> = (0..threads).map(|_| Stage::default()).collect();
         for (index, run) in runs.iter().enumerate() {
-            for start in run.clone().step_by(BLOCK_ROWS) {
+            for start in run.clone().step_by(block_rows) {
                 stages[index % threads].blocks.push(Block {
-                    rows: start..run.end.min(start + BLOCK_ROWS),
+                    rows: start..run.end.min(start + block_rows),
                     foreign_lines: 0..0,
                 });
             }
@@ -240,8 +237,15 @@ fn foreign_rows<I: Iterator<Item = usize>>(
 ) -> Vec<usize> {
     let own = places[rows.start];
     let mut foreign = Vec::new();
-    for row in rows {
-        foreign.extend(neighbours(row).filter(|&other| places[other].thread != own.thread));
+    // Most rows are used many times, and dropping the repeats here shortens the sort.
+    let mut seen_lately = [usize::MAX; 512];
+    for other in rows.flat_map(neighbours) {
+        if places[other].thread != own.thread {
+            let seen = &mut seen_lately[other % seen_lately.len()];
+            if std::mem::replace(seen, other) != other {
+                foreign.push(other);
+            }
+        }
     }
     foreign.sort_unstable();
     foreign.dedup();

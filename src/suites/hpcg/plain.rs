@@ -30,7 +30,9 @@ impl Operator for PlainMatrix {
         let runs = find_runs(matrix, team);
         Ok(Self {
             matrix: Arc::clone(matrix),
-            pipeline: Pipeline::new(&runs, team, |row| matrix.neighbours(row)),
+            pipeline: Pipeline::new(&runs.rows, runs.block_rows, team, |row| {
+                matrix.neighbours(row)
+            }),
         })
     }
 

@@ -3,14 +3,28 @@
 //! The cuts are read from the pattern. They decide only the speed: the pipeline gives the same
 //! answer wherever they fall.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
-use super::pipeline::BLOCK_ROWS;
+use super::ordering::SLICE_ROWS;
 use super::system::SparseMatrix;
 use crate::parallel::{Team, share};
 
 /// A chain's rows cannot share a slice, so a run needs enough chains to fill its slices.
-pub const FEWEST_CHAINS_IN_RUN: usize = 16;
+pub const FEWEST_CHAINS_IN_RUN: usize = SLICE_ROWS + 1;
+/// With this many, the short levels at a run's ends cost little padding.
+const AMPLE_CHAINS_IN_RUN: usize = 16;
+/// A cut makes each band wait longer for the one before it. Fewer parts than this do not repay that,
+/// unless all the threads work on one band.
+const FEWEST_PARTS: usize = 8;
+/// A long block makes waiting cheap, and a short one lets the threads follow each other closely.
+const BLOCK_ROWS: RangeInclusive<usize> = 32..=128;
+const BLOCKS_IN_A_THREADS_SHARE_OF_A_BAND: usize = 3;
+
+pub struct Runs {
+    pub rows: Vec<Range<usize>>,
+    /// The rows that a thread sweeps between two signals. They are whole slices.
+    pub block_rows: usize,
+}
 
 /// The first row of a chain: consecutive rows, each of which after the first uses the row before
 /// it.
@@ -21,25 +35,42 @@ struct Chain {
 }
 
 /// Cuts the rows into bands, and each band into runs. A band starts at a row that uses none of the
-/// rows shortly before it, so its sweep can begin soon after that of the band before. Each band is
-/// divided among the threads, so that a thread mostly reads unknowns that it wrote itself.
-pub fn find_runs(matrix: &SparseMatrix, team: &Team) -> Vec<Range<usize>> {
+/// rows shortly before it, so its sweep can begin soon after that of the band before.
+pub fn find_runs(matrix: &SparseMatrix, team: &Team) -> Runs {
     let chains = find_chains(matrix, team);
     let bandwidth = lower_bandwidth(matrix, team);
-    let mut runs = Vec::new();
+    let mut rows = Vec::new();
     let mut start = 0;
     for band in chains.chunk_by(|_, next| next.gap <= bandwidth / 2) {
-        let parts = (band.len() / FEWEST_CHAINS_IN_RUN).clamp(1, team.size());
+        let parts = parts_of_a_band(band.len(), team.size());
         for part in 0..parts {
             let cut = band[share(band.len(), part, parts).start].first_row;
-            if cut - start >= BLOCK_ROWS {
-                runs.push(start..cut);
+            if cut - start >= *BLOCK_ROWS.end() {
+                rows.push(start..cut);
                 start = cut;
             }
         }
     }
-    runs.push(start..matrix.rows());
-    runs
+    rows.push(start..matrix.rows());
+    let block_rows = bandwidth / team.size() / BLOCKS_IN_A_THREADS_SHARE_OF_A_BAND;
+    let block_rows = block_rows.clamp(*BLOCK_ROWS.start(), *BLOCK_ROWS.end());
+    Runs {
+        rows,
+        block_rows: block_rows.next_multiple_of(SLICE_ROWS),
+    }
+}
+
+/// The parts divide the threads, so that each thread keeps to one part of the bands. Otherwise its next
+/// run might have to wait for runs that start later. With a part for every thread, each mostly reads
+/// unknowns that it wrote itself.
+fn parts_of_a_band(chains: usize, threads: usize) -> usize {
+    if chains / threads >= AMPLE_CHAINS_IN_RUN {
+        return threads;
+    }
+    let mut choices = FEWEST_PARTS..=chains / FEWEST_CHAINS_IN_RUN;
+    choices
+        .rfind(|&parts| threads.is_multiple_of(parts))
+        .unwrap_or(1)
 }
 
 fn distances_back(matrix: &SparseMatrix, row: usize) -> impl Iterator<Item = usize> {

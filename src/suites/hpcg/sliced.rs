@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::multigrid::Operator;
 use super::ordering::{Ordering, SLICE_ROWS};
-use super::pipeline::{BLOCK_ROWS, Direction, Pipeline};
+use super::pipeline::{Direction, Pipeline};
 use super::steps::{StepColumns, StepValues, Steps, WINDOW, base_of, slices_in};
 use super::system::SparseMatrix;
 use crate::parallel::{SharedValue, SharedVector, Team};
@@ -20,7 +20,6 @@ const STEPS_AHEAD_IN_L2: isize = 128;
 const STEPS_AHEAD_NON_TEMPORAL: isize = 48;
 /// Vectors move so slowly beside the matrix that the hardware does not see them as streams.
 const PREFETCH_SLOTS: isize = 64;
-const _: () = assert!(BLOCK_ROWS.is_multiple_of(SLICE_ROWS));
 
 pub struct SlicedMatrix {
     ordering: Ordering,
@@ -215,7 +214,7 @@ impl Operator for SlicedMatrix {
 
     fn new(matrix: &Arc<SparseMatrix>, team: &Team) -> anyhow::Result<Self> {
         let ordering = Ordering::new(matrix, team);
-        let pipeline = Pipeline::new(&ordering.runs, team, |slot| {
+        let pipeline = Pipeline::new(&ordering.runs, ordering.block_rows, team, |slot| {
             let columns = ordering
                 .row_in(slot)
                 .map_or(&[][..], |row| matrix.row(row).columns);

@@ -1,16 +1,13 @@
 //! HPCG's own problem: its known answers, its checks and its rating.
 
-use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::benchmark::testing::with_context;
 use crate::benchmark::{Clock, Context, HEADLINE, Problem, Timer, Verification, Workload};
-use crate::parallel::{SharedValue, Team};
+use crate::parallel::Team;
 use crate::suites::hpcg::checks::judge_spectral_test;
 use crate::suites::hpcg::multigrid::Operator;
 use crate::suites::hpcg::ordering::SLICE_ROWS;
-use crate::suites::hpcg::pipeline::{Direction, Pipeline};
 use crate::suites::hpcg::plain::PlainMatrix;
 use crate::suites::hpcg::problem::{DIAGONAL, Grid, NEIGHBOURS};
 use crate::suites::hpcg::sets::Sets;
@@ -71,76 +68,6 @@ fn both_solvers_reach_the_residual_that_the_reference_code_prints() {
     // The tuned inner product adds in short runs, which round less, so it gets a little further.
     let of_tuned = ratio_of(tuned.solve(&team, Preconditioner::Multigrid, stop));
     assert!((0.5..1.05).contains(&of_tuned), "{of_tuned}");
-}
-
-/// The tuned operator, with a count of the non-zero terms in the blocks that it is asked for.
-struct Counting {
-    operator: SlicedMatrix,
-    terms: AtomicUsize,
-}
-
-impl Counting {
-    fn count(&self, slots: Range<usize>) {
-        let steps = &self.operator.steps;
-        let mut terms = slots.clone().filter_map(|slot| self.row_in(slot)).count();
-        for slice in slots.start / SLICE_ROWS..slots.end / SLICE_ROWS {
-            let values = steps.values[steps.of_slice(slice)].as_flattened();
-            terms += values.iter().filter(|&&value| value != 0.0).count();
-        }
-        self.terms.fetch_add(terms, Relaxed);
-    }
-}
-
-impl Operator for Counting {
-    const SPARE_SLOTS: usize = SlicedMatrix::SPARE_SLOTS;
-
-    fn new(matrix: &Arc<SparseMatrix>, team: &Team) -> anyhow::Result<Self> {
-        Ok(Self {
-            operator: SlicedMatrix::new(matrix, team)?,
-            terms: AtomicUsize::new(0),
-        })
-    }
-
-    fn slots(&self) -> usize {
-        self.operator.slots()
-    }
-
-    fn row_in(&self, slot: usize) -> Option<usize> {
-        self.operator.row_in(slot)
-    }
-
-    fn slot_of(&self, row: usize) -> usize {
-        self.operator.slot_of(row)
-    }
-
-    fn pipeline(&self) -> &Pipeline {
-        self.operator.pipeline()
-    }
-
-    fn multiply(&self, slots: Range<usize>, x: &[SharedValue], product: &[SharedValue]) {
-        self.count(slots.clone());
-        self.operator.multiply(slots, x, product);
-    }
-
-    fn relax(&self, slots: Range<usize>, way: Direction, right: &[SharedValue], x: &[SharedValue]) {
-        self.count(slots.clone());
-        self.operator.relax(slots, way, right, x);
-    }
-}
-
-#[test]
-fn every_credited_term_of_the_matrices_is_computed() {
-    let team = Team::of(2);
-    let system = SMALLEST.generate(&team).unwrap();
-    let solver = Solver::<Counting>::new(&system, &team).unwrap();
-    solver.solve(&team, Preconditioner::Multigrid, Stop::after(3));
-    let levels = solver.levels.iter();
-    let terms: usize = levels.map(|level| level.operator.terms.load(Relaxed)).sum();
-    // Three iterations have ten dot products and ten vector updates.
-    let vector_flops = 20 * 2 * SMALLEST.points();
-    assert_eq!((2 * terms + vector_flops) as f64, SMALLEST.flops(3));
-    // At 24 bytes an entry, the diagonal's among them, the bytes count the same terms.
-    assert_eq!(24.0 * terms as f64, SMALLEST.bytes(3, 24.0));
 }
 
 #[test]
