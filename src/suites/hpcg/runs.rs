@@ -11,13 +11,15 @@ use crate::parallel::{Team, share};
 
 /// A chain's rows cannot share a slice, so a run needs enough chains to fill its slices.
 pub const FEWEST_CHAINS_IN_RUN: usize = SLICE_ROWS + 1;
-/// With this many, the short levels at a run's ends cost little padding.
+/// A shorter run would be mostly padding.
+const FEWEST_ROWS_IN_RUN: usize = 128;
+/// With this many chains, the short levels at a run's ends cost little padding.
 const AMPLE_CHAINS_IN_RUN: usize = 16;
 /// A cut makes each band wait longer for the one before it. Fewer parts than this do not repay that,
 /// unless all the threads work on one band.
 const FEWEST_PARTS: usize = 8;
 /// A long block makes waiting cheap, and a short one lets the threads follow each other closely.
-const BLOCK_ROWS: RangeInclusive<usize> = 32..=128;
+const BLOCK_ROWS: RangeInclusive<usize> = 32..=256;
 const BLOCKS_IN_A_THREADS_SHARE_OF_A_BAND: usize = 3;
 
 pub struct Runs {
@@ -45,7 +47,7 @@ pub fn find_runs(matrix: &SparseMatrix, team: &Team) -> Runs {
         let parts = parts_of_a_band(band.len(), team.size());
         for part in 0..parts {
             let cut = band[share(band.len(), part, parts).start].first_row;
-            if cut - start >= *BLOCK_ROWS.end() {
+            if cut - start >= FEWEST_ROWS_IN_RUN {
                 rows.push(start..cut);
                 start = cut;
             }
