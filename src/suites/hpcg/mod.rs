@@ -90,7 +90,7 @@ pub fn benchmark() -> Benchmark {
         .tuning(ranks_along("npy", "MPI ranks along y"))
         .tuning(ranks_along("npz", "MPI ranks along z"))
         .metric("rate", MetricRole::Hpcg)
-        .revision(2)
+        .revision(3)
         .smoke(["nx=16", "nz=24"]);
     Benchmark::new::<Hpcg>(spec)
 }

@@ -17,7 +17,7 @@ use crate::simd::{
 /// The prefetch distances, which hide the latency of memory. L2 can have more misses in flight than
 /// L1, and has room for more steps.
 const STEPS_AHEAD_IN_L2: isize = 128;
-const STEPS_AHEAD_NON_TEMPORAL: isize = 48;
+const STEPS_AHEAD_NON_TEMPORAL: isize = 32;
 /// Vectors move so slowly beside the matrix that the hardware does not see them as streams.
 const PREFETCH_SLOTS: isize = 64;
 
