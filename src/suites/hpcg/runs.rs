@@ -20,7 +20,7 @@ const AMPLE_CHAINS_IN_RUN: usize = 16;
 const FEWEST_PARTS: usize = 8;
 /// A long block makes waiting cheap, and a short one lets the threads follow each other closely.
 const BLOCK_ROWS: RangeInclusive<usize> = 32..=256;
-const BLOCKS_IN_A_THREADS_SHARE_OF_A_BAND: usize = 3;
+const BLOCKS_IN_A_THREADS_SHARE_OF_A_BAND: usize = 5;
 
 pub struct Runs {
     pub rows: Vec<Range<usize>>,
