@@ -303,6 +303,7 @@ mod tests {
     #[test]
     fn a_repeated_execution_takes_the_least_time_of_each_stretch() {
         let totals = totals_of(2, |team| {
+            team.ledger.as_ref().unwrap().forget_times();
             for amounts in [[10, 50], [40, 10]] {
                 team.ledger.as_ref().unwrap().begin_execution();
                 team.each(|member| work(amounts[member.index]));
