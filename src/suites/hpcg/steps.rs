@@ -81,11 +81,6 @@ impl Steps {
             values,
         })
     }
-
-    #[cfg(test)]
-    pub fn of_slice(&self, slice: usize) -> Range<usize> {
-        self.starts[slice]..self.starts[slice + 1]
-    }
 }
 
 fn starts_of_slices(matrix: &SparseMatrix, ordering: &Ordering, team: &Team) -> Vec<usize> {

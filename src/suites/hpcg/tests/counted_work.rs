@@ -40,14 +40,12 @@ struct Counting {
 impl Counting {
     fn count(&self, slots: Range<usize>) {
         let steps = &self.operator.steps;
-        let mut terms = slots.clone().filter_map(|slot| self.row_in(slot)).count();
         let slices = slices_in(&slots);
-        for slice in slices.clone() {
-            let values = steps.values[steps.of_slice(slice)].as_flattened();
-            terms += values.iter().filter(|&&value| value != 0.0).count();
-        }
-        let stored = steps.starts[slices.end] - steps.starts[slices.start];
-        STEPS.set(STEPS.get() + stored as u64 + STEPS_FOR_A_SIGNAL);
+        let stored = &steps.values[steps.starts[slices.start]..steps.starts[slices.end]];
+        let diagonal_terms = slots.filter_map(|slot| self.row_in(slot)).count();
+        let non_zeros = stored.iter().flatten().filter(|&&value| value != 0.0);
+        let terms = diagonal_terms + non_zeros.count();
+        STEPS.set(STEPS.get() + stored.len() as u64 + STEPS_FOR_A_SIGNAL);
         self.terms.fetch_add(terms, Relaxed);
     }
 }
