@@ -10,6 +10,7 @@ use std::cell::Cell;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
@@ -133,20 +134,19 @@ pub fn probe(team: &Team, program: impl FnOnce() + Send) -> Samples {
 
 /// Samples the use of the pages during `work`, but only while [`count_samples`] has said so.
 pub fn sample(work: impl FnOnce()) {
-    let is_done = AtomicBool::new(false);
     std::thread::scope(|scope| {
-        scope.spawn(|| {
+        // The sampler stops when the sender is dropped, which a panic in `work` does too.
+        let (_working, ended) = mpsc::channel::<()>();
+        scope.spawn(move || {
             let mut random = fastrand::Rng::with_seed(1);
             let mut open = VecDeque::new();
-            while !is_done.load(Relaxed) {
+            while ended.recv_timeout(SAMPLING_PERIOD) == Err(RecvTimeoutError::Timeout) {
                 if IS_SAMPLING.load(Relaxed) {
                     open_a_sample(&mut open, &mut random);
                 }
-                std::thread::sleep(SAMPLING_PERIOD);
             }
         });
         work();
-        is_done.store(true, Relaxed);
     });
 }
 
