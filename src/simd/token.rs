@@ -7,6 +7,9 @@ use std::fmt::Debug;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
+#[cfg(target_arch = "x86_64")]
+use super::dispatch::Width;
+
 /// A vector's bits, as 32-bit words.
 pub type Words<S> = <<S as Token>::Pulp as pulp::Simd>::f32s;
 
@@ -63,11 +66,11 @@ pub trait Token: Copy + Debug + Send + Sync + 'static {
         words
     }
 
-    /// The token that assembly written for AVX2 needs, if these are AVX2's vectors.
+    /// This token as a value, by which to choose among versions in assembly.
     #[cfg(target_arch = "x86_64")]
     #[inline(always)]
-    fn as_avx2(self) -> Option<Avx2> {
-        None
+    fn as_width(self) -> Width {
+        Width::Plain
     }
 }
 
@@ -153,7 +156,7 @@ mod x86 {
 
     use bytemuck::cast;
 
-    use super::{Pattern, Token, Words};
+    use super::{Pattern, Token, Width, Words};
 
     /// AVX2 with FMA.
     #[derive(Clone, Copy, Debug)]
@@ -213,8 +216,8 @@ mod x86 {
         }
 
         #[inline(always)]
-        fn as_avx2(self) -> Option<Avx2> {
-            Some(self)
+        fn as_width(self) -> Width {
+            Width::Avx2(self)
         }
     }
 
@@ -281,6 +284,11 @@ mod x86 {
             }
             // SAFETY: the token.
             cast(unsafe { pin_zmm(cast(words)) })
+        }
+
+        #[inline(always)]
+        fn as_width(self) -> Width {
+            Width::Avx512(self)
         }
     }
 }

@@ -12,7 +12,7 @@
 )]
 
 #[cfg(target_arch = "x86_64")]
-mod avx2;
+mod assembly;
 mod tile;
 
 use std::hint::black_box;
@@ -174,16 +174,18 @@ impl<S: Simd, const VECTORS: usize> Tiled<S, VECTORS> {
         depth: usize,
     ) -> bool {
         #[cfg(target_arch = "x86_64")]
-        if let Some(avx2) = simd.as_avx2().filter(|_| VECTORS == 2) {
+        {
             let width = Self::width::<E>();
             let cols = 0..operands.c.cols() / width * width;
             if !rows.is_empty() && !cols.is_empty() && depth >= DEPTH_GRAIN {
                 let c = operands.c.part(rows.clone(), cols);
                 let a = operands.a.part(rows.clone(), 0..depth);
                 let strip_len = width * operands.a.cols();
+                let vectors = simd.as_width();
                 // SAFETY: the caller's promise.
-                unsafe { avx2::subtract_product(avx2, c, a, operands.b, strip_len) };
-                return true;
+                return unsafe {
+                    assembly::subtract_product(vectors, c, a, operands.b, width, strip_len)
+                };
             }
         }
         false
