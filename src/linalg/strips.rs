@@ -88,7 +88,13 @@ impl<'a, E: Element> Strips<'a, E> {
 
 #[inline(always)]
 fn copy_scaled<E: Element>(from: &[E], scale: E, to: &mut [E]) {
-    for (to, &from) in to.iter_mut().zip(from) {
+    // Eight values are read before any is written, so that the compiler may use vectors.
+    let (groups, rest) = from.as_chunks::<8>();
+    for (to, from) in to.as_chunks_mut::<8>().0.iter_mut().zip(groups) {
+        *to = from.map(|value| scale * value);
+    }
+    let to = &mut to[from.len() - rest.len()..];
+    for (to, &from) in to.iter_mut().zip(rest) {
         *to = scale * from;
     }
 }

@@ -3,9 +3,8 @@
 use super::{View, ViewMut, pieces};
 use crate::simd::{Element, PerLane, Simd, Vector, per_line, prefetch, vectorize};
 
-// The source or the target is hundreds of streams, too many for the hardware prefetcher.
-const SOURCE_TILES_AHEAD: usize = 4;
-const TARGET_TILES_AHEAD: usize = 2;
+/// The source or the target is hundreds of streams, too many for the hardware prefetcher.
+const TILES_AHEAD: usize = 4;
 
 /// `target = source^T`, for operands of which at least one side is short enough to stay in cache.
 pub fn transpose<E: Element>(source: View<E>, target: ViewMut<E>) {
@@ -17,7 +16,7 @@ pub fn transpose<E: Element>(source: View<E>, target: ViewMut<E>) {
     let (left, right_edge) = target.split_cols(tiled_rows);
     let (tiled, bottom_edge) = left.split_rows(tiled_cols);
     let tiles = source.part(0..tiled_rows, 0..tiled_cols);
-    vectorize!(max_bits = 256, |simd| transpose_tiles(simd, tiles, tiled));
+    vectorize!(|simd| transpose_tiles(simd, tiles, tiled));
     transpose_edge(source.part(0..tiled_rows, tiled_cols..cols), bottom_edge);
     transpose_edge(source.part(tiled_rows..rows, 0..cols), right_edge);
 }
@@ -26,14 +25,22 @@ pub fn transpose<E: Element>(source: View<E>, target: ViewMut<E>) {
 #[inline(always)]
 fn transpose_tiles<S: Simd, E: Element>(simd: S, source: View<E>, mut target: ViewMut<E>) {
     let edge = per_line::<E>();
+    let across = (source.cols() / edge).max(1);
+    let mut upcoming_row = TILES_AHEAD / across * edge;
+    let mut upcoming_col = TILES_AHEAD % across * edge;
     for row in (0..source.rows()).step_by(edge) {
         for col in (0..source.cols()).step_by(edge) {
+            for line in 0..edge {
+                prefetch(source.address(upcoming_row + line, upcoming_col));
+                prefetch(target.address(upcoming_col + line, upcoming_row));
+            }
+            upcoming_col += edge;
+            if upcoming_col == source.cols() {
+                upcoming_col = 0;
+                upcoming_row += edge;
+            }
             let from = source.part(row..row + edge, col..col + edge);
             let to = target.part(col..col + edge, row..row + edge);
-            for line in 0..edge {
-                prefetch(from.address(line, SOURCE_TILES_AHEAD * edge));
-                prefetch(to.address(line, TARGET_TILES_AHEAD * edge));
-            }
             transpose_tile(simd, from, to);
         }
     }

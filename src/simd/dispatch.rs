@@ -69,19 +69,9 @@ impl Width {
 ///
 /// - `vectorize!(|simd| body)` takes the widest vectors that this CPU has.
 /// - `vectorize!(width, |simd| body)` takes those of a [`Width`] chosen earlier.
-/// - `vectorize!(max_bits = 256, |simd| body)` does not even compile the body for wider ones.
 macro_rules! vectorize {
     (|$simd:ident| $body:expr) => {
         $crate::simd::vectorize!($crate::simd::Width::widest(), |$simd| $body)
-    };
-    (max_bits = 256, |$simd:ident| $body:expr) => {
-        match $crate::simd::Width::at_most(256) {
-            #[cfg(target_arch = "x86_64")]
-            $crate::simd::Width::Avx2(token) => $crate::simd::vectorize!(@on token, $simd, $body),
-            #[cfg(target_arch = "aarch64")]
-            $crate::simd::Width::Neon(token) => $crate::simd::vectorize!(@on token, $simd, $body),
-            _ => $crate::simd::vectorize!(@on $crate::simd::Plain2, $simd, $body),
-        }
     };
     (@on $token:expr, $simd:ident, $body:expr) => {{
         let $simd = $token;

@@ -33,7 +33,7 @@ pub use gather::{Frozen, Gathered, Indices, read_two_indices};
 pub use per_lane::{PerLane, Stored};
 pub use token::Plain2;
 #[cfg(target_arch = "x86_64")]
-pub use token::{Avx2, Avx512};
+pub use token::Avx512;
 #[cfg(test)]
 pub use token::{Plain4, Plain8};
 pub use vector::{Simd, Vector};

@@ -162,13 +162,11 @@ fn a_stream_refuses_a_misaligned_target() {
 }
 
 #[test]
-fn a_cap_on_the_width_is_kept() {
+fn a_chosen_width_is_kept() {
     fn lanes<S: Simd>(_: S) -> usize {
         S::LANES
     }
     for width in Width::available() {
         assert_eq!(vectorize!(width, |simd| lanes(simd)), width.lanes());
     }
-    let capped = vectorize!(max_bits = 256, |simd| lanes(simd));
-    assert_eq!(capped, Width::widest().lanes().min(4));
 }

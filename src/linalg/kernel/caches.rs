@@ -4,11 +4,9 @@ use super::TILE_ROWS;
 
 /// The share of L1 for a tile's rows of the left operand. The rest is for the strips streaming by.
 const L1_SHARE: f64 = 3.0 / 8.0;
-/// The share of L2 for packed strips. The rest is for the rows that pass through it.
-const L2_SHARE: f64 = 5.0 / 8.0;
-/// A small L2 has few sets, so scattered pages overfill some of them sooner.
-const SMALL_L2_BYTES: usize = 512 << 10;
-const SMALL_L2_SHARE: f64 = 1.0 / 2.0;
+/// The share of L2 for packed strips. The rest is for the rows that pass through it, and for
+/// the sets that scattered pages overfill.
+const L2_SHARE: f64 = 1.0 / 2.0;
 /// In a shallower product, reading and writing `c` takes too much of the time.
 const SHALLOWEST: usize = 128;
 /// A deeper product gains nothing more.
@@ -31,10 +29,5 @@ impl Caches {
 
 /// How many packed values a kernel should sweep in one pass, so that they stay in L2.
 pub fn values_in_a_pass<E>(l2_bytes: usize) -> usize {
-    let share = if l2_bytes <= SMALL_L2_BYTES {
-        SMALL_L2_SHARE
-    } else {
-        L2_SHARE
-    };
-    (l2_bytes as f64 * share) as usize / size_of::<E>()
+    (l2_bytes as f64 * L2_SHARE) as usize / size_of::<E>()
 }

@@ -67,8 +67,7 @@ fn a_wrong_kernel_is_passed_over_and_named() {
 #[test]
 fn passes_are_equal_and_fit_their_share_of_l2() {
     let kernel: &dyn Kernel = &Plain;
-    // 5/8 of 1 MiB is 320 columns of 256 doubles, and half of 512 KiB is 128.
-    assert_eq!(kernel.pass_width(256, 320, 1 << 20), 320);
-    assert_eq!(kernel.pass_width(256, 322, 1 << 20), 161);
-    assert_eq!(kernel.pass_width(256, 130, 512 << 10), 65);
+    // Half of 1 MiB is 256 columns of 256 doubles.
+    assert_eq!(kernel.pass_width(256, 256, 1 << 20), 256);
+    assert_eq!(kernel.pass_width(256, 258, 1 << 20), 129);
 }

@@ -4,9 +4,9 @@
 //! swaps and the solve for U, and then the trailing update. Last come the stages of its own panel
 //! factorisation. A job is cut into ranges of rows, which are the tasks.
 //!
-//! Look-ahead: the next panel's block is updated and factored before any other work. Otherwise a
-//! worker takes the job that is due first among its own blocks. A worker with no job steals one
-//! within its NUMA node, and only then from another node.
+//! Look-ahead: the next panel's block is updated and factored before any other work, up to a depth.
+//! Otherwise a worker takes the job that is due first among its own blocks. A worker with no job
+//! steals one within its NUMA node, and only then from another node.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -19,6 +19,9 @@ use super::stage::{SMALLEST_TASK_FLOPS, Stage};
 const TALLEST_TASK: usize = 2016;
 /// A panel that several workers factor needs them at each stage, so updates must end sooner.
 const TALLEST_BESIDE_A_SHARED_PANEL: usize = TALLEST_TASK / 2;
+/// The panels may get this many steps ahead of a worker's own updates. With no limit, every update ends
+/// up as look-ahead, which the workers share, so each block keeps moving between their caches.
+const LOOK_AHEAD_DEPTH: usize = 2;
 /// With this many tasks each in a step, the workers finish the step at nearly the same time.
 const TASKS_PER_EXTRA_WORKER: usize = 2;
 /// A panel costs about two block updates. While each worker has more blocks than this to update in
@@ -144,7 +147,7 @@ impl Schedule {
     }
 
     pub fn claim(&mut self, worker: usize) -> Option<Task> {
-        if self.look_ahead_ready {
+        if self.look_ahead_ready && self.may_look_ahead(worker) {
             let task = self.cut_task(self.factored);
             self.look_ahead_ready = !self.blocks[task.block].unclaimed.is_empty();
             return Some(task);
@@ -166,6 +169,14 @@ impl Schedule {
             self.ready_count -= 1;
         }
         Some(task)
+    }
+
+    /// A panel that has begun is always helped, since its tasks may be waiting for each other.
+    fn may_look_ahead(&self, worker: usize) -> bool {
+        let has_begun = matches!(self.blocks[self.factored].job, Job::Panel { .. });
+        let is_overdue =
+            |Reverse(first): &Reverse<Ready>| first.due + LOOK_AHEAD_DEPTH < self.factored;
+        has_begun || !self.ready[worker].peek().is_some_and(is_overdue)
     }
 
     pub fn complete(&mut self, task: &Task, worker: usize) {

@@ -20,7 +20,7 @@ use crate::parallel::{Member, SharedSlice, Team};
 use crate::simd::{Element, per_line, prefetch, vectorize};
 
 /// Pivot rows are scattered, so no hardware prefetcher can see them coming.
-const SWAPS_AHEAD: usize = 2;
+const SWAPS_AHEAD: usize = 4;
 
 /// The arrays that a solver borrows.
 pub struct Storage<'a, E> {
