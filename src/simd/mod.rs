@@ -31,9 +31,9 @@ pub(crate) use dispatch::vectorize;
 pub use element::Element;
 pub use gather::{Frozen, Gathered, Indices, read_two_indices};
 pub use per_lane::{PerLane, Stored};
-pub use token::Plain2;
 #[cfg(target_arch = "x86_64")]
 pub use token::Avx512;
+pub use token::Plain2;
 #[cfg(test)]
 pub use token::{Plain4, Plain8};
 pub use vector::{Simd, Vector};

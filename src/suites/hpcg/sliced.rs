@@ -18,6 +18,8 @@ use crate::simd::{
 /// L1, and has room for more steps.
 const STEPS_AHEAD_IN_L2: isize = 128;
 const STEPS_AHEAD_NON_TEMPORAL: isize = 32;
+/// A core that has AVX-512 can also draw about twice as much from memory.
+const STEPS_AHEAD_NON_TEMPORAL_WITH_AVX512: isize = 96;
 /// Vectors move so slowly beside the matrix that the hardware does not see them as streams.
 const PREFETCH_SLOTS: isize = 64;
 
@@ -50,6 +52,11 @@ struct Pass<'a, S, const IS_NON_TEMPORAL: bool> {
 
 impl<'a, S: Simd, const IS_NON_TEMPORAL: bool> Pass<'a, S, IS_NON_TEMPORAL> {
     const VECTORS: usize = SLICE_ROWS / S::LANES;
+    const STEPS_AHEAD: isize = match (IS_NON_TEMPORAL, Self::VECTORS) {
+        (false, _) => STEPS_AHEAD_IN_L2,
+        (true, 1) => STEPS_AHEAD_NON_TEMPORAL_WITH_AVX512,
+        (true, _) => STEPS_AHEAD_NON_TEMPORAL,
+    };
 
     #[inline(always)]
     fn new(simd: S, matrix: &'a SlicedMatrix, direction: Direction, x: &'a [SharedValue]) -> Self {
@@ -93,11 +100,11 @@ impl<'a, S: Simd, const IS_NON_TEMPORAL: bool> Pass<'a, S, IS_NON_TEMPORAL> {
             let columns = &all_columns[step];
             let values = &all_values[step];
             if IS_NON_TEMPORAL {
-                prefetch_non_temporal(ahead(columns, STEPS_AHEAD_NON_TEMPORAL, direction));
-                prefetch_non_temporal(ahead(values, STEPS_AHEAD_NON_TEMPORAL, direction));
+                prefetch_non_temporal(ahead(columns, Self::STEPS_AHEAD, direction));
+                prefetch_non_temporal(ahead(values, Self::STEPS_AHEAD, direction));
             } else {
-                prefetch_to_l2(ahead(columns, STEPS_AHEAD_IN_L2, direction));
-                prefetch_to_l2(ahead(values, STEPS_AHEAD_IN_L2, direction));
+                prefetch_to_l2(ahead(columns, Self::STEPS_AHEAD, direction));
+                prefetch_to_l2(ahead(values, Self::STEPS_AHEAD, direction));
             }
             let base = base_of(columns, self.grain);
             assert!(base <= last_base);
