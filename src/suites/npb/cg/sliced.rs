@@ -8,7 +8,10 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use crate::parallel::{Buffer, Poll, share};
-use crate::simd::{DOUBLES_PER_LINE, Gathered, Indices, Simd, prefetch};
+use crate::simd::{
+    DOUBLES_PER_LINE, Gathered, Indices, Simd, non_temporal_prefetch_is_fast, prefetch,
+    prefetch_non_temporal,
+};
 
 /// One entry from each row fills a cache line, which is a whole number of vectors at any width.
 const SLICE_ROWS: usize = DOUBLES_PER_LINE;
@@ -24,6 +27,8 @@ const WIDEST_TILE: usize = 1 << u16::BITS;
 const FEWEST_ENTRIES_IN_TILE: usize = 6;
 /// The prefetch distance, which hides the latency of memory.
 const PREFETCH_LINES: usize = 24;
+/// A core that has AVX-512 can also draw about twice as much from memory.
+const PREFETCH_LINES_WITH_AVX512: usize = 96;
 
 #[derive(Clone, Copy)]
 pub struct Entry {
@@ -69,6 +74,8 @@ pub struct SlicedRows {
     /// Each entry's column, counted from its tile's first column.
     columns: Indices<Buffer<u16>>,
     values: Buffer<f64>,
+    /// Whether the values may be prefetched so that they leave the vector in the caches.
+    is_non_temporal: bool,
 }
 
 /// The part of a row that lies in one tile.
@@ -185,6 +192,7 @@ impl SlicedRows {
             sections,
             columns: Indices::new(builder.columns, builder.stored),
             values: builder.values,
+            is_non_temporal: non_temporal_prefetch_is_fast(),
         })
     }
 
@@ -222,7 +230,7 @@ impl SlicedRows {
             let entries = start..start + slice.len as usize * SLICE_ROWS;
             start = entries.end;
             let operands = all_operands.part(entries.clone());
-            let sums = slice_sums(simd, &all_values[entries], operands);
+            let sums = slice_sums(simd, &all_values[entries], operands, self.is_non_temporal);
             for (&row, sum) in slice.rows.iter().zip(sums) {
                 product[usize::from(row)] += sum;
             }
@@ -232,14 +240,30 @@ impl SlicedRows {
 
 /// The sum of each row's products.
 #[inline(always)]
-fn slice_sums<S: Simd>(simd: S, values: &[f64], operands: Gathered<u16>) -> [f64; SLICE_ROWS] {
+fn slice_sums<S: Simd>(
+    simd: S,
+    values: &[f64],
+    operands: Gathered<u16>,
+    is_non_temporal: bool,
+) -> [f64; SLICE_ROWS] {
     let vectors = SLICE_ROWS / S::LANES;
     // Only the first `vectors` are used: an array's length cannot depend on the width.
     let mut sums = [simd.splat(0.0); SLICE_ROWS];
+    let has_avx512 = vectors == 1;
+    let lines_ahead = if has_avx512 {
+        PREFETCH_LINES_WITH_AVX512
+    } else {
+        PREFETCH_LINES
+    };
     let lines = values.chunks_exact(SLICE_ROWS);
     for (values, operands) in lines.zip(operands.chunks_exact(SLICE_ROWS)) {
-        prefetch(values.as_ptr().wrapping_add(PREFETCH_LINES * SLICE_ROWS));
-        operands.prefetch_index(PREFETCH_LINES * SLICE_ROWS * 2);
+        let upcoming = values.as_ptr().wrapping_add(lines_ahead * SLICE_ROWS);
+        if has_avx512 && is_non_temporal {
+            prefetch_non_temporal(upcoming);
+        } else {
+            prefetch(upcoming);
+        }
+        operands.prefetch_index(lines_ahead * SLICE_ROWS * 2);
         for (vector, sum) in sums[..vectors].iter_mut().enumerate() {
             let lane = vector * S::LANES;
             *sum = sum.plus_product(simd.load(&values[lane..]), operands.load(simd, lane));
