@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::buckets::{Buckets, bucket_width};
 use crate::parallel::{Buffer, Team};
 use crate::simd::{
-    non_temporal_prefetch_is_fast, per_line, prefetch, prefetch_after, prefetch_non_temporal,
+    Width, non_temporal_prefetch_is_fast, per_line, prefetch, prefetch_non_temporal,
 };
 
 /// The count at which a byte wraps to zero.
@@ -17,29 +17,50 @@ const IN_L2_BYTES: usize = 2 << 20;
 const IN_L3_BYTES: usize = 32 << 20;
 /// A loop over single keys would be bound by its own branches.
 const KEYS_IN_A_LINE: usize = per_line::<u32>();
-/// The prefetch distances for the keys' counts, and for the keys themselves.
-const LINES_BEFORE_COUNTS: usize = 2;
-const BYTES_BEFORE_KEYS: usize = 2048;
-const BYTES_BEFORE_NON_TEMPORAL_KEYS: usize = 1024;
 
-/// What a count prefetches.
-#[derive(Clone, Copy, PartialEq)]
-enum Prefetches {
-    /// For a histogram in L2.
-    Keys,
-    KeysAndCounts,
-    /// The keys then leave the histogram in L3. On Zen 3 that is faster than prefetching the counts.
-    NonTemporalKeys,
+/// What a count prefetches, and how far ahead.
+#[derive(Clone, Copy)]
+struct Prefetches {
+    bytes_before_keys: usize,
+    /// Non-temporal keys leave the histogram in L3.
+    are_keys_non_temporal: bool,
+    /// The distance for the keys' counts, in lines of keys, if those are prefetched.
+    lines_before_counts: Option<usize>,
 }
 
 impl Prefetches {
+    /// For a histogram in L2.
+    const KEYS: Self = Self {
+        bytes_before_keys: 2048,
+        are_keys_non_temporal: false,
+        lines_before_counts: None,
+    };
+    const KEYS_AND_COUNTS: Self = Self {
+        lines_before_counts: Some(2),
+        ..Self::KEYS
+    };
+    /// Zen 3 is faster if the counts are not prefetched.
+    const FOR_AMD: Self = Self {
+        bytes_before_keys: 1024,
+        are_keys_non_temporal: true,
+        lines_before_counts: None,
+    };
+    /// Zen 5 can have far more misses in flight.
+    const FOR_AMD_WITH_AVX512: Self = Self {
+        bytes_before_keys: 4096,
+        are_keys_non_temporal: true,
+        lines_before_counts: Some(12),
+    };
+
     fn suited_to(values: usize) -> Self {
         if values <= IN_L2_BYTES {
-            Self::Keys
-        } else if non_temporal_prefetch_is_fast() {
-            Self::NonTemporalKeys
+            Self::KEYS
+        } else if !non_temporal_prefetch_is_fast() {
+            Self::KEYS_AND_COUNTS
+        } else if Width::widest().bits() < 512 {
+            Self::FOR_AMD
         } else {
-            Self::KeysAndCounts
+            Self::FOR_AMD_WITH_AVX512
         }
     }
 }
@@ -84,16 +105,16 @@ fn count_keys(keys: &[u32], histogram: &mut [u8], prefetches: Prefetches) -> Vec
     let mut overflows = Vec::new();
     let (lines, last_keys) = keys.as_chunks::<KEYS_IN_A_LINE>();
     for (index, line) in lines.iter().enumerate() {
-        if prefetches == Prefetches::NonTemporalKeys {
-            prefetch_non_temporal(
-                line.as_ptr()
-                    .wrapping_byte_add(BYTES_BEFORE_NON_TEMPORAL_KEYS),
-            );
+        let upcoming_keys = line
+            .as_ptr()
+            .wrapping_byte_add(prefetches.bytes_before_keys);
+        if prefetches.are_keys_non_temporal {
+            prefetch_non_temporal(upcoming_keys);
         } else {
-            prefetch_after(line, BYTES_BEFORE_KEYS);
+            prefetch(upcoming_keys);
         }
-        if prefetches == Prefetches::KeysAndCounts
-            && let Some(upcoming) = lines.get(index + LINES_BEFORE_COUNTS)
+        if let Some(distance) = prefetches.lines_before_counts
+            && let Some(upcoming) = lines.get(index + distance)
         {
             for &key in upcoming {
                 prefetch(histogram.as_ptr().wrapping_add(key as usize));
@@ -243,7 +264,7 @@ mod tests {
         let mut histogram = vec![0; 1001];
         for len in [KEYS_IN_A_LINE - 1, KEYS_IN_A_LINE + 1, 1000] {
             let keys = Vec::from_iter(0..len as u32);
-            assert!(count_keys(&keys, &mut histogram, Prefetches::KeysAndCounts).is_empty());
+            assert!(count_keys(&keys, &mut histogram, Prefetches::KEYS_AND_COUNTS).is_empty());
             assert_eq!(histogram[..len], vec![1; len]);
             assert_eq!(histogram[len], 0);
         }
