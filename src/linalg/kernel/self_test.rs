@@ -16,7 +16,7 @@ const PADDING: usize = 3;
 /// A shape that has whole tiles, and ragged edges both ways, in every kernel.
 pub const QUICK: SelfTest = SelfTest {
     rows: 15,
-    cols: 43,
+    cols: 83,
     depth: 21,
 };
 

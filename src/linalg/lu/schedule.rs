@@ -380,6 +380,21 @@ mod tests {
     }
 
     #[test]
+    fn the_panels_do_not_run_far_ahead_of_the_updates() {
+        let mut schedule = Schedule::new(Shape::new(800, 40), &[0]);
+        let mut deepest = 0;
+        while let Some(task) = schedule.claim(0) {
+            if let Job::Update { step } = task.job {
+                let panels_ahead = schedule.factored - (step + 1);
+                deepest = deepest.max(panels_ahead);
+            }
+            schedule.complete(&task, 0);
+        }
+        assert!(schedule.is_finished());
+        assert_eq!(deepest, LOOK_AHEAD_DEPTH);
+    }
+
+    #[test]
     fn no_task_starts_before_its_inputs_are_whole() {
         let mut random = fastrand::Rng::with_seed(3);
         for _ in 0..40 {
