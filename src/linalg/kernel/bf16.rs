@@ -12,7 +12,7 @@ use std::arch::x86_64::*;
 use super::tiled::Tiled;
 use super::{Kernel, TILE_ROWS};
 use crate::linalg::{Strips, View, ViewMut, pieces};
-use crate::simd::{Avx512, prefetch, prefetch_to_l2};
+use crate::simd::{Avx512, prefetch};
 
 const LANES: usize = 16;
 const VECTORS: usize = 4;
@@ -28,6 +28,14 @@ pub struct Bf16 {
 /// Some rows of the left operand, rounded and paired.
 #[repr(align(64))]
 struct Band([[u32; MOST_PAIRS]; TILE_ROWS]);
+
+/// What a tile prefetches, a little in each step, since a burst of misses would hold up the strip.
+struct Upcoming {
+    /// Two rows of the next band.
+    a: [*const f32; 2],
+    /// The rows of the next tile.
+    c: [*const f32; TILE_ROWS],
+}
 
 impl Bf16 {
     pub fn detect() -> Option<Self> {
@@ -122,14 +130,17 @@ fn subtract_paired(mut c: ViewMut<f32>, a: View<f32>, packed: &[f32]) {
                 let start = cols.start * depth + inner.start / 2 * WIDTH;
                 let (strip, _) = packed[start..start + pairs * WIDTH].as_chunks();
                 // The first tiles each prefetch two rows of the next band.
-                let upcoming = a.address(rows.end + (2 * index).min(TILE_ROWS - 2), inner.start);
-                let tile = c.part(rows.clone(), cols);
-                subtract_tile(
-                    tile,
-                    &band,
-                    strip,
-                    [upcoming, upcoming.wrapping_add(a.stride())],
-                );
+                let row_of_a = a.address(rows.end + (2 * index).min(TILE_ROWS - 2), inner.start);
+                let (next_top, next_col) = if cols.end < c.cols() {
+                    (rows.start, cols.end)
+                } else {
+                    (rows.end, 0)
+                };
+                let upcoming = Upcoming {
+                    a: [row_of_a, row_of_a.wrapping_add(a.stride())],
+                    c: std::array::from_fn(|row| c.address(next_top + row, next_col)),
+                };
+                subtract_tile(c.part(rows.clone(), cols), &band, strip, &upcoming);
             }
         }
     }
@@ -162,18 +173,7 @@ fn pair_row(row: &[f32], paired: &mut [u32; MOST_PAIRS]) {
 /// Forms a whole tile's sums, and subtracts the sums that fall within `c`.
 #[target_feature(enable = "avx512f,avx512bw,avx512bf16")]
 #[inline]
-fn subtract_tile(
-    mut c: ViewMut<f32>,
-    band: &Band,
-    strip: &[[f32; WIDTH]],
-    upcoming: [*const f32; 2],
-) {
-    for row in 0..TILE_ROWS {
-        for col in (0..WIDTH).step_by(LANES) {
-            prefetch(c.address(row, col));
-            prefetch_to_l2(c.address(TILE_ROWS + row, col));
-        }
-    }
+fn subtract_tile(mut c: ViewMut<f32>, band: &Band, strip: &[[f32; WIDTH]], upcoming: &Upcoming) {
     let sums = tile_sums(band, strip, upcoming);
     for (row, sums) in sums.iter().enumerate().take(c.rows()) {
         for (values, &sum) in c.row_mut(row).chunks_mut(LANES).zip(sums) {
@@ -191,11 +191,14 @@ fn subtract_tile(
 fn tile_sums(
     band: &Band,
     strip: &[[f32; WIDTH]],
-    upcoming: [*const f32; 2],
+    upcoming: &Upcoming,
 ) -> [[__m512; VECTORS]; TILE_ROWS] {
     let mut sums = [[_mm512_setzero_ps(); VECTORS]; TILE_ROWS];
     for (k, pairs) in strip.iter().enumerate().take(MOST_PAIRS) {
-        prefetch_to_l2(upcoming[k % 2].wrapping_add(2 * k));
+        prefetch(upcoming.a[k % 2].wrapping_add(2 * k));
+        if let Some(row) = upcoming.c.get(k / (2 * VECTORS)) {
+            prefetch(row.wrapping_add(k / 2 % VECTORS * LANES));
+        }
         // SAFETY: both types are plain data of one size.
         let b = unsafe { std::mem::transmute::<[f32; WIDTH], [__m512bh; VECTORS]>(*pairs) };
         for (sums, row) in sums.iter_mut().zip(&band.0) {
