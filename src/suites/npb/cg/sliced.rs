@@ -8,10 +8,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use crate::parallel::{Buffer, Poll, share};
-use crate::simd::{
-    DOUBLES_PER_LINE, Gathered, Indices, Simd, non_temporal_prefetch_is_fast, prefetch,
-    prefetch_non_temporal,
-};
+use crate::simd::{DOUBLES_PER_LINE, Gathered, Indices, Simd, prefetch};
 
 /// One entry from each row fills a cache line, which is a whole number of vectors at any width.
 const SLICE_ROWS: usize = DOUBLES_PER_LINE;
@@ -74,8 +71,6 @@ pub struct SlicedRows {
     /// Each entry's column, counted from its tile's first column.
     columns: Indices<Buffer<u16>>,
     values: Buffer<f64>,
-    /// Whether the values may be prefetched so that they leave the vector in the caches.
-    is_non_temporal: bool,
 }
 
 /// The part of a row that lies in one tile.
@@ -192,7 +187,6 @@ impl SlicedRows {
             sections,
             columns: Indices::new(builder.columns, builder.stored),
             values: builder.values,
-            is_non_temporal: non_temporal_prefetch_is_fast(),
         })
     }
 
@@ -230,7 +224,7 @@ impl SlicedRows {
             let entries = start..start + slice.len as usize * SLICE_ROWS;
             start = entries.end;
             let operands = all_operands.part(entries.clone());
-            let sums = slice_sums(simd, &all_values[entries], operands, self.is_non_temporal);
+            let sums = slice_sums(simd, &all_values[entries], operands);
             for (&row, sum) in slice.rows.iter().zip(sums) {
                 product[usize::from(row)] += sum;
             }
@@ -240,16 +234,11 @@ impl SlicedRows {
 
 /// The sum of each row's products.
 #[inline(always)]
-fn slice_sums<S: Simd>(
-    simd: S,
-    values: &[f64],
-    operands: Gathered<u16>,
-    is_non_temporal: bool,
-) -> [f64; SLICE_ROWS] {
+fn slice_sums<S: Simd>(simd: S, values: &[f64], operands: Gathered<u16>) -> [f64; SLICE_ROWS] {
     let vectors = SLICE_ROWS / S::LANES;
     // Only the first `vectors` are used: an array's length cannot depend on the width.
     let mut sums = [simd.splat(0.0); SLICE_ROWS];
-    let has_avx512 = vectors == 1;
+    let has_avx512 = S::LANES == 8;
     let lines_ahead = if has_avx512 {
         PREFETCH_LINES_WITH_AVX512
     } else {
@@ -257,12 +246,7 @@ fn slice_sums<S: Simd>(
     };
     let lines = values.chunks_exact(SLICE_ROWS);
     for (values, operands) in lines.zip(operands.chunks_exact(SLICE_ROWS)) {
-        let upcoming = values.as_ptr().wrapping_add(lines_ahead * SLICE_ROWS);
-        if has_avx512 && is_non_temporal {
-            prefetch_non_temporal(upcoming);
-        } else {
-            prefetch(upcoming);
-        }
+        prefetch(values.as_ptr().wrapping_add(lines_ahead * SLICE_ROWS));
         operands.prefetch_index(lines_ahead * SLICE_ROWS * 2);
         for (vector, sum) in sums[..vectors].iter_mut().enumerate() {
             let lane = vector * S::LANES;
