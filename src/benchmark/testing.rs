@@ -9,8 +9,8 @@ use crate::parallel::{Ranks, Team, on_ranks};
 pub const RANK_COUNTS: [usize; 5] = [1, 2, 3, 4, 6];
 
 /// Runs `test` on the leader of a team of `threads`.
-pub fn with_context(threads: usize, test: impl FnOnce(Context) + Send) {
-    with_ranks(None, threads, test);
+pub fn with_context<R: Send>(threads: usize, test: impl FnOnce(Context) -> R + Send) -> R {
+    with_ranks(None, threads, test)
 }
 
 /// Runs `test` on each of `size` ranks, and returns their results in order of rank.

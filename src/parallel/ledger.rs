@@ -6,18 +6,25 @@
 //! which the count was reached. So barriers and pipelines cost what they leave idle, and nothing else.
 //!
 //! The slowest of many short times is mostly noise. So an execution can be repeated, and the clocks
-//! then take the least time that each stretch of work between two signals or waits has had.
+//! then take the least time that each stretch of work between two signals or waits has had. Where
+//! even that is too coarse, a program can be [`counted`] in units of its own.
 
+use std::cell::Cell;
+use std::fmt;
 use std::sync::{Condvar, Mutex, MutexGuard};
 
 use itertools::Itertools;
 
-use super::team::Member;
+use super::team::{Member, Team};
 
 /// All times are in nanoseconds.
 pub struct Ledger {
     /// Reads the calling thread's CPU time.
     cpu_time: fn() -> u64,
+    /// What each time would hold if the thread did nothing between its two readings.
+    cost_of_reading: u64,
+    /// What a thread is charged for raising a counter, beyond the time that it takes here.
+    cost_of_signal: u64,
     accounts: Vec<Mutex<Account>>,
     /// Threads sleep on these for their turn, since waking to look would slow the one that works.
     turn: Mutex<()>,
@@ -65,7 +72,54 @@ pub struct Totals {
     pub signals: u64,
 }
 
+/// How a large team compares with a small one.
+pub struct Prediction {
+    pub work: f64,
+    pub efficiency: f64,
+}
+
+impl fmt::Display for Prediction {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{:4.2} {:9.0}%", self.work, 100.0 * self.efficiency)
+    }
+}
+
+thread_local!(static COUNTED: Cell<u64> = const { Cell::new(0) });
+
+/// Charges the calling thread, within [`counted`].
+pub fn count_work(amount: usize) {
+    COUNTED.set(COUNTED.get() + amount as u64);
+}
+
+/// The totals of a `program` whose only work is its signals and what it gives to [`count_work`].
+pub fn counted(
+    threads: usize,
+    cost_of_signal: usize,
+    program: impl FnOnce(&Team) + Send,
+) -> Totals {
+    let mut team = Team::of(threads);
+    team.ledger = Some(Ledger {
+        cost_of_signal: cost_of_signal as u64,
+        ..Ledger::new(threads, || COUNTED.get())
+    });
+    let ledger = team.ledger.as_ref().unwrap();
+    team.lead(|| {
+        let before = ledger.totals();
+        program(&team);
+        ledger.totals().since(&before)
+    })
+}
+
 impl Totals {
+    pub fn against(&self, few_threads: &Self) -> Prediction {
+        let least_work = few_threads.work as f64;
+        let cores_time = self.by_thread.len() as u64 * self.predicted;
+        Prediction {
+            work: self.work as f64 / least_work,
+            efficiency: least_work / cores_time as f64,
+        }
+    }
+
     pub fn since(&self, earlier: &Self) -> Self {
         let by_thread = self.by_thread.iter().zip(&earlier.by_thread);
         Self {
@@ -81,11 +135,21 @@ impl Totals {
     }
 }
 
+/// A thread's CPU time takes a system call to read, which can be as long as the work between two signals.
+fn cost_of_reading(cpu_time: fn() -> u64) -> u64 {
+    const READINGS: usize = 10_000;
+    let readings = (0..READINGS).map(|_| cpu_time()).collect_vec();
+    let gaps = readings.windows(2).map(|pair| pair[1] - pair[0]);
+    gaps.sorted().nth(READINGS / 2).unwrap()
+}
+
 impl Ledger {
     pub fn new(threads: usize, cpu_time: fn() -> u64) -> Self {
         let accounts = (0..threads).map(|_| Mutex::default()).collect();
         Self {
             cpu_time,
+            cost_of_reading: cost_of_reading(cpu_time),
+            cost_of_signal: 0,
             accounts,
             turn: Mutex::default(),
             turn_may_pass: Condvar::new(),
@@ -100,7 +164,8 @@ impl Ledger {
     pub fn pause(&self, thread: usize) {
         let now = (self.cpu_time)();
         let mut account = self.account(thread);
-        account.uncharged += account.resumed.take().map_or(0, |resumed| now - resumed);
+        let elapsed = account.resumed.take().map_or(0, |resumed| now - resumed);
+        account.uncharged += elapsed.saturating_sub(self.cost_of_reading);
     }
 
     /// The thread stops at a point that every execution has, and is charged for the stretch before it.
@@ -234,6 +299,7 @@ impl History {
         let Some(ledger) = member.ledger() else {
             return;
         };
+        ledger.account(member.index).uncharged += ledger.cost_of_signal;
         ledger.charge(member.index);
         ledger.account(member.index).signals += 1;
         let clock = ledger.account(member.index).clock;
@@ -262,36 +328,17 @@ impl History {
 }
 
 mod tests {
-    use std::cell::Cell;
-
     use super::*;
-    use crate::parallel::{Counter, Queue, Team};
-
-    thread_local!(static WORKED: Cell<u64> = const { Cell::new(0) });
-
-    fn work(amount: u64) {
-        WORKED.set(WORKED.get() + amount);
-    }
-
-    fn totals_of(threads: usize, program: impl Fn(&Team) + Sync) -> Totals {
-        let mut team = Team::of(threads);
-        team.ledger = Some(Ledger::new(threads, || WORKED.get()));
-        let ledger = team.ledger.as_ref().unwrap();
-        team.lead(|| {
-            let before = ledger.totals();
-            program(&team);
-            ledger.totals().since(&before)
-        })
-    }
+    use crate::parallel::{Counter, Queue};
 
     #[test]
     fn a_phase_takes_as_long_as_its_busiest_thread_and_serial_work_adds() {
-        let totals = totals_of(3, |team| {
-            work(7);
+        let totals = counted(3, 0, |team| {
+            count_work(7);
             team.each(|member| {
-                work([10, 20, 30][member.index]);
+                count_work([10, 20, 30][member.index]);
                 member.barrier();
-                work([5, 1, 1][member.index]);
+                count_work([5, 1, 1][member.index]);
             });
         });
         assert_eq!((totals.work, totals.serial), (74, 7));
@@ -302,11 +349,11 @@ mod tests {
 
     #[test]
     fn a_repeated_execution_takes_the_least_time_of_each_stretch() {
-        let totals = totals_of(2, |team| {
+        let totals = counted(2, 0, |team| {
             team.ledger.as_ref().unwrap().forget_times();
             for amounts in [[10, 50], [40, 10]] {
                 team.ledger.as_ref().unwrap().begin_execution();
-                team.each(|member| work(amounts[member.index]));
+                team.each(|member| count_work(amounts[member.index]));
             }
         });
         assert_eq!((totals.measured, totals.work), (110, 80));
@@ -314,15 +361,23 @@ mod tests {
     }
 
     #[test]
+    fn reading_the_clock_is_not_work() {
+        let ledger = Ledger::new(1, || COUNTED.replace(COUNTED.get() + 5));
+        ledger.resume(0);
+        count_work(7);
+        assert_eq!(ledger.totals().work, 7);
+    }
+
+    #[test]
     fn a_pipeline_takes_time_to_fill() {
         let counters: [Counter; 4] = Default::default();
-        let totals = totals_of(4, |team| {
+        let totals = counted(4, 0, |team| {
             team.each(|member| {
                 for item in 1..=10 {
                     if let Some(leader) = counters[..member.index].last() {
                         leader.wait_for(item, member);
                     }
-                    work(1);
+                    count_work(1);
                     counters[member.index].add_alone(member);
                 }
             });
@@ -332,11 +387,11 @@ mod tests {
 
     #[test]
     fn tasks_go_to_the_thread_that_would_be_free_first() {
-        let totals = totals_of(3, |team| {
+        let totals = counted(3, 0, |team| {
             let queue = Queue::new(vec![9, 1, 4, 4, 4, 4], 3);
             team.each(|member| {
                 while let Some(amount) = queue.take(member) {
-                    work(amount);
+                    count_work(amount);
                 }
             });
         });

@@ -2,12 +2,11 @@
 //!
 //! For the table in the manual: `cargo test --release --lib counted_work -- --ignored --nocapture`.
 
-use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use crate::parallel::ledger::{Ledger, Totals};
+use crate::parallel::ledger::{Prediction, Totals, count_work, counted};
 use crate::parallel::{SharedValue, Team};
 use crate::suites::hpcg::multigrid::Operator;
 use crate::suites::hpcg::pipeline::{Direction, Pipeline};
@@ -17,10 +16,8 @@ use crate::suites::hpcg::solver::{Preconditioner, Solver, Stop};
 use crate::suites::hpcg::steps::slices_in;
 use crate::suites::hpcg::system::SparseMatrix;
 
-/// A block's signal is taken to cost a cache miss between cores, which is about this many steps.
-const STEPS_FOR_A_SIGNAL: u64 = 30;
-
-thread_local!(static STEPS: Cell<u64> = const { Cell::new(0) });
+/// A signal is taken to cost a cache miss between cores, which is about this many steps.
+const STEPS_FOR_A_SIGNAL: usize = 30;
 
 fn cube(edge: usize) -> Grid {
     Grid {
@@ -31,7 +28,7 @@ fn cube(edge: usize) -> Grid {
 }
 
 /// The tuned operator, with a count of the non-zero terms in the blocks that it is asked for. It
-/// also adds their steps to its thread's [`STEPS`].
+/// also counts their steps as its thread's work.
 struct Counting {
     operator: SlicedMatrix,
     terms: AtomicUsize,
@@ -45,7 +42,7 @@ impl Counting {
         let diagonal_terms = slots.filter_map(|slot| self.row_in(slot)).count();
         let non_zeros = stored.iter().flatten().filter(|&&value| value != 0.0);
         let terms = diagonal_terms + non_zeros.count();
-        STEPS.set(STEPS.get() + stored.len() as u64 + STEPS_FOR_A_SIGNAL);
+        count_work(stored.len());
         self.terms.fetch_add(terms, Relaxed);
     }
 }
@@ -105,33 +102,24 @@ fn every_credited_term_of_the_matrices_is_computed() {
 
 /// The totals of one iteration, in steps.
 fn totals_on(threads: usize, edge: usize) -> Totals {
-    let mut team = Team::of(threads);
-    team.ledger = Some(Ledger::new(threads, || STEPS.get()));
-    let ledger = team.ledger.as_ref().unwrap();
-    team.lead(|| {
-        let system = cube(edge).generate(&team).unwrap();
-        let solver = Solver::<Counting>::new(&system, &team).unwrap();
-        let [start, one_iteration] = [0, 1].map(|iterations| {
-            let before = ledger.totals();
-            solver.solve(&team, Preconditioner::Multigrid, Stop::after(iterations));
-            ledger.totals().since(&before)
-        });
-        one_iteration.since(&start)
-    })
+    let [start, one_iteration] = [0, 1].map(|iterations| {
+        counted(threads, STEPS_FOR_A_SIGNAL, |team| {
+            let system = cube(edge).generate(team).unwrap();
+            let solver = Solver::<Counting>::new(&system, team).unwrap();
+            solver.solve(team, Preconditioner::Multigrid, Stop::after(iterations));
+        })
+    });
+    one_iteration.since(&start)
 }
 
-/// The work against that on two threads, and the predicted efficiency.
-fn prediction(threads: usize, edge: usize) -> (f64, f64) {
-    let least_work = totals_on(2, edge).work as f64;
-    let many = totals_on(threads, edge);
-    let efficiency = least_work / (threads as u64 * many.predicted) as f64;
-    (many.work as f64 / least_work, efficiency)
+fn prediction(threads: usize, edge: usize) -> Prediction {
+    totals_on(threads, edge).against(&totals_on(2, edge))
 }
 
 /// Three parts of each band would give these threads about half.
 #[test]
 fn threads_stay_busy_where_a_band_has_no_part_for_each() {
-    let (work, efficiency) = prediction(4, 48);
+    let Prediction { work, efficiency } = prediction(4, 48);
     assert!(work < 1.1, "{work}");
     assert!(efficiency > 0.85, "{efficiency}");
 }
@@ -148,10 +136,6 @@ fn predicted_efficiency_of_the_sweeps() {
         (144, 64),
         (256, 64),
     ] {
-        let (work, efficiency) = prediction(threads, edge);
-        println!(
-            "{edge:4} {threads:7} {work:4.2} {:9.0}%",
-            100.0 * efficiency
-        );
+        println!("{edge:4} {threads:7} {}", prediction(threads, edge));
     }
 }

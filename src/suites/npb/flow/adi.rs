@@ -101,7 +101,7 @@ impl<S: Simd, L: LineSolver<S>> AdiWork<S> for Worker<'_, S, L> {
         let bundles = rhs.chunks_mut(S::LANES * row_len);
         for (first_y, rhs) in ys.step_by(S::LANES).zip(bundles) {
             for (y, row) in (first_y..).zip(rhs.chunks_mut(row_len)) {
-                self.rhs.compute_row(solution, y, z, row);
+                self.rhs.compute(solution, [0, y, z], row);
             }
             let solution = solution.rows(first_y..first_y + rhs.len() / row_len, z);
             self.simd.vectorize(

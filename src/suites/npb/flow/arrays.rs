@@ -72,7 +72,7 @@ impl Arrays {
         team.each_share(own_planes, grid.plane_len(), |skipped, planes| {
             for (z, plane) in (zs.start + skipped..).zip(planes.chunks_mut(grid.plane_len())) {
                 for y in grid.spans[Y].own() {
-                    residual.compute_row(solution, y, z, &mut plane[grid.row_in_plane(y)]);
+                    residual.compute(solution, [0, y, z], &mut plane[grid.row_in_plane(y)]);
                 }
             }
         });

@@ -126,17 +126,29 @@ impl Grid {
         std::array::from_fn(|unknown| array[self.index(point, unknown)])
     }
 
-    /// Sets every point, the halos too. Each thread writes whole planes, which places them in its
-    /// NUMA node.
+    /// The first point of a cell of an array, unless the cell is padding.
+    fn first_point_of(self, cell: usize) -> Option<Point> {
+        let [ys, zs] = [Y, Z].map(|axis| self.spans[axis].held());
+        let in_plane = cell % self.plane_len();
+        let x = in_plane % self.row_len * self.lanes;
+        let y = ys.start + in_plane / self.row_len;
+        let z = zs.start + cell / self.plane_len();
+        ys.contains(&y).then_some([x, y, z])
+    }
+
+    /// Sets every point, the halos too. The threads share the cells evenly, as they do in a step,
+    /// which places the pages in their NUMA nodes.
     pub fn fill(self, team: &Team, array: &mut [f64], values_at: fn(Self, Point) -> Values) {
-        let plane_len = self.plane_len() * self.doubles_in_a_cell();
-        let first_z = self.spans[Z].held().start;
-        team.each_share(array, plane_len, |skipped, planes| {
-            for (z, plane) in (first_z + skipped..).zip(planes.chunks_mut(plane_len)) {
-                for (y, x) in iproduct!(self.spans[Y].held(), 0..self.padded_edge()) {
-                    let values = values_at(self, [x.min(self.edge - 1), y, z]);
-                    for (unknown, value) in values.into_iter().enumerate() {
-                        plane[self.index([x, y, first_z], unknown)] = value;
+        let cell_len = self.doubles_in_a_cell();
+        team.each_share(array, cell_len, |skipped, cells| {
+            for (index, cell) in (skipped..).zip(cells.chunks_mut(cell_len)) {
+                let Some([first_x, y, z]) = self.first_point_of(index) else {
+                    continue;
+                };
+                for lane in 0..self.lanes {
+                    let x = (first_x + lane).min(self.edge - 1);
+                    for (unknown, value) in values_at(self, [x, y, z]).into_iter().enumerate() {
+                        cell[unknown * self.lanes + lane] = value;
                     }
                 }
             }

@@ -11,21 +11,23 @@
 //! The cube is cut along z into a slab for each rank, and that into one for each thread, whose pages
 //! are then its own. Each follows its neighbour along y.
 
+use std::ops::Range;
+
 use super::arrays::Arrays;
 use super::block::{DENSITY, ENERGY, MOMENTUM, UNKNOWNS, Unknowns, add, add_scaled};
 use super::coupling::{Coupling, PATTERN};
-use super::differences::{ARTIFICIAL_DIFFUSION, Coefficients, Side};
+use super::differences::{ARTIFICIAL_DIFFUSION, CENTRE, Coefficients, Side};
 use super::gas::{
     CONDUCTIVITY, Gas, NORMAL_VISCOSITY, SHEAR_VISCOSITY, X, Y, Z, facing, from_primitive_terms,
 };
-use super::grid::{Cell, Field, Grid, ahead, behind};
+use super::grid::{Cell, Field, Grid, Point, Values, ahead, behind};
 use super::method::{Method, TimeSteps};
 use super::partition::{Partition, Place};
 use super::rhs::RightHandSide;
-use super::schedule::{PassedRow, Schedule, SsorWork, SweepRows};
+use super::schedule::{PassedStrip, Schedule, SsorWork, SweepStrip};
 use super::sweep::Sweep;
 use crate::benchmark::Context;
-use crate::simd::{Simd, Vector, opaque};
+use crate::simd::{Simd, Vector, opaque, prefetch_whole};
 
 /// NASA's over-relaxation factor, omega.
 const RELAXATION: f64 = 1.2;
@@ -49,9 +51,8 @@ impl Method for LowerUpper {
         }
     }
 
-    /// Each thread keeps a block for each cell of a row.
-    fn working_vectors(grid: Grid, _places: [Place; 3], threads: usize) -> usize {
-        threads * grid.row_len * UNKNOWNS * UNKNOWNS
+    fn working_vectors(_: Grid, _: [Place; 3], _threads: usize) -> usize {
+        0
     }
 
     fn advance<S: Simd>(simd: S, arrays: &mut Arrays, time: TimeSteps, context: Context) {
@@ -67,7 +68,7 @@ impl Method for LowerUpper {
             grid,
             rhs: &rhs,
             operator,
-            recurrence: vec![StoredBlock(Default::default()); grid.row_len],
+            recurrences: [StoredBlock(Default::default()); 2],
         };
         let schedule = Schedule::new(grid, arrays.places, &mut arrays.solution, &mut arrays.rhs);
         schedule.pipeline(time.count, context, new_worker);
@@ -145,23 +146,23 @@ struct Worker<'a, S: Simd> {
     grid: Grid,
     rhs: &'a RightHandSide<'a, S>,
     operator: Operator<S>,
-    /// For each cell of a row, the block that couples a point's change to that of the previous
+    /// For an even and an odd cell, the block that couples a point's change to that of the previous
     /// point in the sweep along x.
-    recurrence: Vec<StoredBlock<S>>,
+    recurrences: [StoredBlock<S>; 2],
 }
 
 impl<S: Simd> SsorWork<S> for Worker<'_, S> {
-    fn compute_rhs(&mut self, solution: Field<S>, y: usize, z: usize, rhs: &mut [Cell<S>]) {
-        self.rhs.compute_row(solution, y, z, rhs);
+    fn compute_rhs(&mut self, solution: Field<S>, first: Point, rhs: &mut [Cell<S>]) {
+        self.rhs.compute(solution, first, rhs);
     }
 
-    fn sweep_row(&mut self, sweep: Sweep, mut rows: SweepRows<S>) {
+    fn sweep_strip(&mut self, sweep: Sweep, mut strip: SweepStrip<S>) {
         self.simd.vectorize(
             #[inline(always)]
             // Each sweep gets code of its own, with no test of the direction inside.
             || match sweep {
-                Sweep::Lower => self.sweep_cells(Sweep::Lower, &mut rows),
-                Sweep::Upper => self.sweep_cells(Sweep::Upper, &mut rows),
+                Sweep::Lower => self.sweep_cells(Sweep::Lower, &mut strip),
+                Sweep::Upper => self.sweep_cells(Sweep::Upper, &mut strip),
             },
         );
     }
@@ -185,36 +186,91 @@ impl<S: Simd> SsorWork<S> for Worker<'_, S> {
 
 impl<S: Simd> Worker<'_, S> {
     #[inline(always)]
-    fn sweep_cells(&mut self, sweep: Sweep, rows: &mut SweepRows<S>) {
+    fn sweep_cells(&mut self, sweep: Sweep, strip: &mut SweepStrip<S>) {
         opaque::align_the_stack();
         // A copy, which the compiler can see that no store changes.
         let operator = self.operator;
-        for (cell, recurrence) in self.recurrence.iter_mut().enumerate() {
-            operator.solve_cell(sweep, rows, cell, recurrence);
-        }
-        self.recur_along_x(sweep, rows.change);
-    }
+        let [x, y, z] = strip.first;
+        let first_cell = x / S::LANES;
+        let forcing = self.rhs.forcing.row(y, z);
+        let inner = self.grid.inner();
+        let inner_lanes = |cell: usize| {
+            let lane_of = |position: usize| position.saturating_sub(x + cell * S::LANES);
+            lane_of(inner.start)..lane_of(inner.end).min(S::LANES)
+        };
 
-    /// Each point depends on the one before it, so this goes a lane at a time.
+        let nearest_lane = sweep.through(0..S::LANES).last().unwrap_or(0);
+        let nearest_point = |cell: &Cell<S>| cell.map(|unknown| unknown[nearest_lane]);
+        let mut passed = strip.along_x.map_or([0.0; UNKNOWNS], nearest_point);
+
+        // The recurrence is a chain of scalar steps. It lags by a cell, so that the core can run it
+        // beside the next cell's vector work.
+        let mut cells = sweep.through(0..strip.change.len());
+        let mut unfinished = None;
+        loop {
+            let next = cells.next();
+            if let Some(cell) = next {
+                let in_row = first_cell + cell;
+                let ahead = strip.cells_to_upcoming;
+                prefetch_cell::<S>(&strip.change[cell], ahead);
+                if sweep == Sweep::Lower {
+                    // The right-hand side's stencil reaches this far along y.
+                    let farthest = (CENTRE * self.grid.row_len) as isize;
+                    prefetch_cell::<S>(&strip.row[in_row], ahead + farthest);
+                    prefetch_cell::<S>(&forcing[in_row], ahead);
+                } else {
+                    prefetch_cell::<S>(&strip.row[in_row], ahead);
+                }
+                operator.solve_cell(sweep, strip, cell, &mut self.recurrences[cell % 2]);
+            }
+            if let Some(cell) = unfinished {
+                let recurrence = &self.recurrences[cell % 2];
+                let change = &mut strip.change[cell];
+                let lanes = inner_lanes(cell);
+                passed = if lanes.len() == S::LANES {
+                    // A constant range lets the compiler unroll the usual case.
+                    operator.recur_along_x(sweep, 0..S::LANES, recurrence, passed, change)
+                } else {
+                    operator.recur_along_x(sweep, lanes, recurrence, passed, change)
+                };
+            }
+            if next.is_none() {
+                return;
+            }
+            unfinished = next;
+        }
+    }
+}
+
+/// Prefetches the cell that lies so many cells `ahead`. It need not exist.
+#[inline(always)]
+fn prefetch_cell<S: Simd>(cell: &Cell<S>, ahead: isize) {
+    prefetch_whole(std::ptr::from_ref(cell).wrapping_offset(ahead));
+}
+
+impl<S: Simd> Operator<S> {
+    /// Adds to each of a cell's `lanes` what the point before it gives, and returns the last one's
+    /// change. `passed` is the change of the point before the first.
     #[inline(always)]
-    fn recur_along_x(&self, sweep: Sweep, change: &mut [Cell<S>]) {
+    fn recur_along_x(
+        &self,
+        sweep: Sweep,
+        lanes: Range<usize>,
+        StoredBlock(columns): &StoredBlock<S>,
+        mut passed: Values,
+        cell: &mut Cell<S>,
+    ) -> Values {
         // The density and the shear are ready first, since their rows are the shortest.
         const BY_READINESS: [usize; UNKNOWNS] =
             [DENSITY, MOMENTUM + Y, MOMENTUM + Z, MOMENTUM + X, ENERGY];
-        let mut passed = [0.0; UNKNOWNS];
-        let recurrence = &self.recurrence[..change.len()];
-        for x in sweep.through(self.grid.inner()) {
-            let cell = &mut change[x / S::LANES];
-            let columns = &recurrence[x / S::LANES].0;
-            let lane = x % S::LANES;
+        for lane in sweep.through(lanes) {
             let mut current = [0.0; UNKNOWNS];
             for row in 0..UNKNOWNS {
                 let mut sum = cell[row][lane];
                 for column in BY_READINESS {
                     if PATTERN[row][column] {
-                        sum = self
-                            .simd
-                            .mul_add(columns[column][row][lane], passed[column], sum);
+                        let entry = columns[column][row][lane];
+                        sum = self.simd.mul_add(entry, passed[column], sum);
                     }
                 }
                 // Left to itself, the compiler packs the rows into vectors, which lengthens the chain.
@@ -223,40 +279,40 @@ impl<S: Simd> Worker<'_, S> {
             }
             passed = current;
         }
+        passed
     }
-}
 
-impl<S: Simd> Operator<S> {
     /// Solves for a cell as if its neighbours along x did not change, and notes what they will add.
     #[inline(always)]
     fn solve_cell(
         &self,
         sweep: Sweep,
-        rows: &mut SweepRows<S>,
+        strip: &mut SweepStrip<S>,
         cell: usize,
         recurrence: &mut StoredBlock<S>,
     ) {
         let simd = self.simd;
         let side = sweep.passed_side();
-        let gas = Gas::new(simd.load_all(&rows.solution[cell]));
+        let in_row = strip.first[X] / S::LANES + cell;
+        let gas = Gas::new(simd.load_all(&strip.row[in_row]));
         // The lower sweep starts from the right-hand side. The upper one corrects the lower's result.
         let mut rhs = match sweep {
-            Sweep::Lower => gas.in_primitive_terms(simd.load_all(&rows.change[cell])),
+            Sweep::Lower => gas.in_primitive_terms(simd.load_all(&strip.change[cell])),
             Sweep::Upper => [simd.splat(0.0); UNKNOWNS],
         };
-        rhs = self.add_influence(rhs, &gas, Y, side, &rows.along_y, cell);
-        rhs = self.add_influence(rhs, &gas, Z, side, &rows.along_z, cell);
+        rhs = self.add_influence(rhs, &gas, Y, side, &strip.along_y, cell);
+        rhs = self.add_influence(rhs, &gas, Z, side, &strip.along_z, cell);
 
         let diagonal = Diagonal::new(&gas, self.diffusive);
         let mut change = diagonal.solve(rhs, |_| true);
         if sweep == Sweep::Upper {
-            add(&mut change, &simd.load_all(&rows.change[cell]));
+            add(&mut change, &simd.load_all(&strip.change[cell]));
         }
-        rows.change[cell] = Vector::stored_all(change);
+        strip.change[cell] = Vector::stored_all(change);
 
         let neighbour = match side {
-            Side::Before => behind::<1, S>(simd, rows.solution, cell),
-            Side::After => ahead::<1, S>(simd, rows.solution, cell),
+            Side::Before => behind::<1, S>(simd, strip.row, in_row),
+            Side::After => ahead::<1, S>(simd, strip.row, in_row),
         };
         let Coupling(block) = Coupling::new(&self.relaxed[X], &gas, &Gas::new(neighbour), side);
         for (column, entries) in block.columns.iter().enumerate() {
@@ -269,7 +325,7 @@ impl<S: Simd> Operator<S> {
         }
     }
 
-    /// `rhs` plus what the change in a passed row adds to it.
+    /// `rhs` plus what the change in a passed strip adds to it.
     #[inline(always)]
     fn add_influence(
         &self,
@@ -277,11 +333,11 @@ impl<S: Simd> Operator<S> {
         gas: &Gas<S>,
         axis: usize,
         side: Side,
-        row: &PassedRow<S>,
+        passed: &PassedStrip<S>,
         cell: usize,
     ) -> Unknowns<S> {
-        let neighbour = Gas::new(facing(axis, self.simd.load_all(&row.solution[cell])));
-        let change = facing(axis, self.simd.load_all(&row.change[cell]));
+        let neighbour = Gas::new(facing(axis, self.simd.load_all(&passed.solution[cell])));
+        let change = facing(axis, self.simd.load_all(&passed.change[cell]));
         let coupling = Coupling::new(&self.relaxed[axis], &gas.facing(axis), &neighbour, side);
         Vector::pinned(facing(
             axis,

@@ -21,6 +21,8 @@ mod adi;
 mod arrays;
 mod block;
 mod bt;
+#[cfg(test)]
+mod counted_work;
 mod coupling;
 mod differences;
 mod exact;
@@ -37,6 +39,7 @@ mod pieces;
 mod plain;
 mod rhs;
 mod schedule;
+mod slab;
 mod sp;
 mod sweep;
 #[cfg(test)]

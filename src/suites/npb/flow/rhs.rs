@@ -10,7 +10,7 @@ use super::differences::{ARTIFICIAL_DIFFUSION, CENTRE, SECOND_DIFFERENCE, STENCI
 use super::gas::{
     CONDUCTIVITY, GAMMA, NORMAL_VISCOSITY, SHEAR_VISCOSITY, X, Y, Z, dot, facing, momentum,
 };
-use super::grid::{Cell, Field, Grid, ahead, behind};
+use super::grid::{Cell, Field, Grid, Point, ahead, behind};
 use crate::simd::{Simd, Stored, Vector, opaque, prefetch_after};
 
 /// How far along a row to prefetch what comes from memory.
@@ -23,7 +23,7 @@ const HEATING_ALONG: f64 = 0.5 * (NORMAL_VISCOSITY - SHEAR_VISCOSITY);
 pub struct RightHandSide<'a, S: Simd> {
     simd: S,
     grid: Grid,
-    forcing: Field<'a, S>,
+    pub forcing: Field<'a, S>,
     /// The weights along x, for each cell of a row.
     along_x: Vec<CellWeights<S>>,
     /// The weights of the artificial terms, for each position.
@@ -76,18 +76,18 @@ impl<'a, S: Simd> RightHandSide<'a, S> {
         }
     }
 
-    /// Fills `result` with the inner row at `y` and `z`.
+    /// Fills `result` with cells of an inner row, from the cell that begins at the point `first`.
     // Out of line, so that all three methods share one copy.
     #[inline(never)]
-    pub fn compute_row(&self, solution: Field<S>, y: usize, z: usize, result: &mut [Cell<S>]) {
+    pub fn compute(&self, solution: Field<S>, first: Point, result: &mut [Cell<S>]) {
         self.simd.vectorize(
             #[inline(always)]
-            || self.compute_cells(solution, y, z, result),
+            || self.compute_cells(solution, first, result),
         );
     }
 
     #[inline(always)]
-    fn compute_cells(&self, solution: Field<S>, y: usize, z: usize, result: &mut [Cell<S>]) {
+    fn compute_cells(&self, solution: Field<S>, [x, y, z]: Point, result: &mut [Cell<S>]) {
         opaque::align_the_stack();
         let simd = self.simd;
         let row = solution.row(y, z);
@@ -102,12 +102,12 @@ impl<'a, S: Simd> RightHandSide<'a, S> {
         let z_weights = self.along_z[z];
         let centre_across_rows = y_weights[CENTRE] + z_weights[CENTRE];
         let spacing = self.grid.spacing();
-        let cells = row.len();
-        let (forcing, result) = (&forcing[..cells], &mut result[..cells]);
-        for (cell, weights) in self.along_x[..cells].iter().enumerate() {
+        let (forcing, along_x) = (&forcing[..row.len()], &self.along_x[..row.len()]);
+        for (cell, result) in (x / S::LANES..row.len()).zip(result) {
+            let weights = &along_x[cell];
             prefetch_after(&forcing[cell], PREFETCH_BYTES);
             prefetch_after(&rows_along_z[STENCIL - 1][cell], PREFETCH_BYTES);
-            prefetch_after(&result[cell], PREFETCH_BYTES);
+            prefetch_after(result, PREFETCH_BYTES);
             let x_weights = simd.load_all(&weights.artificial);
             let centre = simd.load_all(&row[cell]);
             let mut sum = simd.load_all(&forcing[cell]);
@@ -119,7 +119,7 @@ impl<'a, S: Simd> RightHandSide<'a, S> {
             sum = plus_rows(simd, sum, Y, &rows_along_y, cell, y_weights, spacing);
             sum = plus_rows(simd, sum, Z, &rows_along_z, cell, z_weights, spacing);
             let scale = simd.load(&weights.scale);
-            for (result, sum) in result[cell].iter_mut().zip(sum) {
+            for (result, sum) in result.iter_mut().zip(sum) {
                 *result = (sum * scale).stored();
             }
         }

@@ -101,6 +101,28 @@ fn lu_matches_its_plain_twin() {
     assert_matches_plain::<LowerUpper>(Plain::lu_step);
 }
 
+/// One thread has several batches, and the others have rows that are cut into segments or between threads.
+#[test]
+fn lu_matches_its_plain_twin_however_the_sheets_are_cut() {
+    const EDGE: usize = 17;
+    let time = TimeSteps {
+        count: 1,
+        step: 0.01,
+    };
+    let mut plain = Plain::new(EDGE, time.step);
+    plain.lu_step();
+    for (ranks, threads) in [(1, 1), (1, 4), (1, 19), (2, 5)] {
+        across_ranks(ranks, threads, |context| {
+            for_every_width!(|simd| {
+                assert_same(
+                    &advanced::<LowerUpper, _>(simd, EDGE, time, context),
+                    &plain,
+                );
+            });
+        });
+    }
+}
+
 fn nudge<M>(flow: &mut Flow<M>) {
     let grid = flow.arrays.grid;
     let point = grid.spans.map(|span| span.own().start + 1);

@@ -1,9 +1,8 @@
 //! The order in which threads and ranks pass through the sheets of constant y in a sweep of LU.
 //!
-//! Each slab of planes waits for its leader, which is the slab that the sweep passes just before it.
-//! Within a rank it watches a counter. Between ranks it waits for the leader's last row to arrive.
-
-use std::ops::Range;
+//! Each slab waits for its leader, which is the slab that the sweep passes just before it. Within a
+//! rank it watches a counter, for one segment of a sheet at a time. Between ranks it waits for the
+//! leader's last row to arrive.
 
 use bytemuck::Pod;
 
@@ -17,7 +16,7 @@ pub struct Wavefront<'a> {
     /// This rank's place along z.
     place: Place,
     ranks: &'a dyn Ranks,
-    /// The sheets that each thread has finished, over all sweeps of all steps.
+    /// The segments that each thread has finished, over all sweeps of all steps.
     counters: Vec<Counter>,
 }
 
@@ -32,46 +31,48 @@ impl<'a> Wavefront<'a> {
         }
     }
 
-    pub fn stage(&'a self, member: Member<'a>, slab: Range<usize>) -> Stage<'a> {
+    pub fn stage(&'a self, member: Member<'a>, sweep: Sweep) -> Stage<'a> {
         Stage {
             wavefront: self,
             member,
-            slab,
+            sweep,
+            entered: self.counters[member.index].get(),
+            seen_of_leader: 0,
         }
     }
 }
 
-/// One thread's place in the wavefront.
+/// One thread's place in a sweep.
 pub struct Stage<'a> {
     wavefront: &'a Wavefront<'a>,
     member: Member<'a>,
-    pub slab: Range<usize>,
+    pub sweep: Sweep,
+    /// The segments that the thread has entered, counted as the finished ones are.
+    entered: usize,
+    seen_of_leader: usize,
 }
 
 impl<'a> Stage<'a> {
-    /// Waits until the leader has left the next sheet, if the leader is a thread of this rank.
-    pub fn enter_sheet(&self, sweep: Sweep) {
-        if let Some(leader) = self.counter_beside(sweep.passed_side()) {
-            leader.wait_for(self.sheets_swept().get() + 1, self.member);
+    /// Waits until the leader has left the next segment, if the leader is a thread of this rank.
+    pub fn enter_segment(&mut self) {
+        self.entered += 1;
+        if let Some(leader) = self.counter_beside(self.sweep.passed_side()) {
+            leader.wait_unless_seen(self.entered, &mut self.seen_of_leader, self.member);
         }
     }
 
-    pub fn leave_sheet(&self) {
-        self.sheets_swept().add_alone(self.member);
-    }
-
-    fn sheets_swept(&self) -> &Counter {
-        &self.wavefront.counters[self.member.index]
+    pub fn leave_segment(&self) {
+        self.wavefront.counters[self.member.index].add_alone(self.member);
     }
 
     /// Where the sweep enters this rank.
-    pub fn inlet(&self, sweep: Sweep) -> Link<'a> {
-        self.link(sweep.passed_side())
+    pub fn inlet(&self) -> Link<'a> {
+        self.link(self.sweep.passed_side())
     }
 
     /// Where the sweep leaves this rank.
-    pub fn outlet(&self, sweep: Sweep) -> Link<'a> {
-        self.link(sweep.coming_side())
+    pub fn outlet(&self) -> Link<'a> {
+        self.link(self.sweep.coming_side())
     }
 
     fn link(&self, side: Side) -> Link<'a> {
@@ -84,7 +85,7 @@ impl<'a> Stage<'a> {
         }
     }
 
-    fn counter_beside(&self, side: Side) -> Option<&Counter> {
+    fn counter_beside(&self, side: Side) -> Option<&'a Counter> {
         let counters = &self.wavefront.counters;
         match side {
             Side::Before => counters[..self.member.index].last(),

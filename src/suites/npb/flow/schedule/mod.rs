@@ -10,7 +10,7 @@ mod ssor;
 
 use std::ops::Range;
 
-pub use ssor::{PassedRow, SsorWork, SweepRows};
+pub use ssor::{PassedStrip, SsorWork, SweepStrip};
 
 use super::gas::Y;
 use super::grid::{Cell, Field, Grid};
