@@ -42,7 +42,7 @@ type Sums<S> = [Vector<S>; SLICE_ROWS];
 struct Pass<'a, S, const IS_NON_TEMPORAL: bool> {
     simd: S,
     direction: Direction,
-    starts: &'a [usize],
+    steps_of_slice: &'a [Range<usize>],
     grain: usize,
     columns: &'a [StepColumns],
     values: &'a [StepValues],
@@ -63,7 +63,7 @@ impl<'a, S: Simd, const IS_NON_TEMPORAL: bool> Pass<'a, S, IS_NON_TEMPORAL> {
         Self {
             simd,
             direction,
-            starts: &matrix.steps.starts,
+            steps_of_slice: &matrix.steps.of_slice,
             grain: matrix.steps.grain,
             columns: &matrix.steps.columns,
             values: &matrix.steps.values,
@@ -78,7 +78,7 @@ impl<'a, S: Simd, const IS_NON_TEMPORAL: bool> Pass<'a, S, IS_NON_TEMPORAL> {
         let Self {
             simd, direction, x, ..
         } = *self;
-        let steps = self.starts[slice]..self.starts[slice + 1];
+        let steps = self.steps_of_slice[slice].clone();
         let all_columns = &self.columns[steps.clone()];
         let all_values = &self.values[steps];
         // In a banded matrix, these are the parts of `x` that no slice has read lately.

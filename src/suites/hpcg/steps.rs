@@ -7,6 +7,8 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
+
 use super::ordering::{Ordering, SLICE_ROWS};
 use super::system::{SparseMatrix, take_front};
 use crate::parallel::{Buffer, Team};
@@ -36,8 +38,8 @@ pub fn slices_in(slots: &Range<usize>) -> Range<usize> {
 
 /// A matrix's entries off the diagonal.
 pub struct Steps {
-    /// Where each slice's steps begin, and where the last one's end.
-    pub starts: Vec<usize>,
+    /// Where each slice's steps are. A thread's slices lie end to end.
+    pub of_slice: Vec<Range<usize>>,
     /// The number of slots in which bases are counted.
     pub grain: usize,
     pub columns: Buffer<StepColumns>,
@@ -45,29 +47,38 @@ pub struct Steps {
 }
 
 impl Steps {
-    /// Each thread writes the steps that it will later read, which places their pages in its NUMA
-    /// node.
+    /// Each thread writes the steps that it will later read. They lie together, so that even huge
+    /// pages are placed in its NUMA node, and a prefetch runs on into the thread's next run.
     pub fn new(matrix: &SparseMatrix, ordering: &Ordering, team: &Team) -> anyhow::Result<Self> {
-        let starts = starts_of_slices(matrix, ordering, team);
-        let total = starts[starts.len() - 1];
+        let slices_of = |thread: usize| {
+            let own_runs = ordering.runs.iter().skip(thread).step_by(team.size());
+            own_runs.flat_map(slices_in)
+        };
+        let steps_of = |slice| Unstored::new(matrix, ordering, slice);
+        let counts_by_thread = team.each(|member| {
+            let counts = slices_of(member.index).map(|slice| steps_of(slice).count());
+            counts.collect_vec()
+        });
+
+        let mut of_slice = vec![0..0; ordering.slots() / SLICE_ROWS];
+        let mut total = 0;
+        for (slice, count) in (0..team.size()).flat_map(slices_of).zip(counts_by_thread.iter().flatten()) {
+            of_slice[slice] = total..total + count;
+            total += count;
+        }
+
         let mut columns = Buffer::zeroed(total)?;
         let mut values = Buffer::zeroed(total)?;
-
         let mut free_columns = &mut columns[..];
         let mut free_values = &mut values[..];
-        let parts = ordering.runs.iter().map(|run| {
-            let slices = slices_in(run);
-            let len = starts[slices.end] - starts[slices.start];
-            (
-                slices,
-                take_front(&mut free_columns, len),
-                take_front(&mut free_values, len),
-            )
+        let parts = counts_by_thread.iter().map(|counts| {
+            let len = counts.iter().sum();
+            (take_front(&mut free_columns, len), take_front(&mut free_values, len))
         });
-        team.deal(parts, |(slices, columns, values)| {
+        team.each_with(parts, |member, (columns, values)| {
             let mut stored = 0;
-            for slice in slices {
-                for step in Unstored::new(matrix, ordering, slice) {
+            for slice in slices_of(member.index) {
+                for step in steps_of(slice) {
                     columns[stored] = step.columns;
                     values[stored] = step.values;
                     stored += 1;
@@ -75,26 +86,12 @@ impl Steps {
             }
         });
         Ok(Self {
-            starts,
+            of_slice,
             grain: grain_for(ordering),
             columns,
             values,
         })
     }
-}
-
-fn starts_of_slices(matrix: &SparseMatrix, ordering: &Ordering, team: &Team) -> Vec<usize> {
-    let step_counts = team.deal(&ordering.runs, |run| {
-        let steps_in = |slice| Unstored::new(matrix, ordering, slice).count();
-        Vec::from_iter(slices_in(run).map(steps_in))
-    });
-    let mut starts = vec![0];
-    let mut total = 0;
-    for count in step_counts.into_iter().flatten() {
-        total += count;
-        starts.push(total);
-    }
-    starts
 }
 
 struct Step {
