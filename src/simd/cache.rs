@@ -20,6 +20,12 @@ pub const fn per_line<T>() -> usize {
     LINE_BYTES / size_of::<T>()
 }
 
+/// How many lines ahead a prefetch into L1 must be to hide the latency of memory from a stream.
+/// A core that has AVX-512 can draw far more from memory.
+pub const fn lines_before_use<S: Simd>() -> usize {
+    if S::LANES == DOUBLES_PER_LINE { 96 } else { 32 }
+}
+
 /// Prefetches the cache line at `address`, which need not be valid.
 #[inline(always)]
 pub fn prefetch<T>(address: *const T) {

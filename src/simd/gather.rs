@@ -10,8 +10,6 @@ use std::ops::{Deref, Range};
 use super::cache::prefetch;
 use super::element::Element;
 use super::opaque;
-use super::per_lane::Stored;
-use super::vector::{Simd, Vector};
 
 /// Storage for indices.
 ///
@@ -27,10 +25,10 @@ unsafe impl<T> Frozen for &[T] {}
 pub trait Index: Copy + Ord {
     fn position(self) -> usize;
 
-    /// The first two indices, read in whichever way is fastest.
+    /// Four positions, read in whichever way is fastest.
     #[inline(always)]
-    fn read_pair(indices: &[Self]) -> [Self; 2] {
-        [indices[0], indices[1]]
+    fn positions(indices: &[Self; 4]) -> [usize; 4] {
+        indices.map(Self::position)
     }
 }
 
@@ -40,9 +38,13 @@ impl Index for u16 {
         self.into()
     }
 
+    /// A sparse product is limited by loads, so this takes one load and some shifts.
     #[inline(always)]
-    fn read_pair(indices: &[u16]) -> [u16; 2] {
-        read_two_indices(indices)
+    fn positions(indices: &[u16; 4]) -> [usize; 4] {
+        let all = opaque::integer(bytemuck::cast(*indices));
+        let upper = opaque::integer(all >> u32::BITS);
+        let halves = [all as u32, upper as u32];
+        bytemuck::cast::<_, [u16; 4]>(halves).map(usize::from)
     }
 }
 
@@ -51,13 +53,6 @@ impl Index for u32 {
     fn position(self) -> usize {
         self as usize
     }
-}
-
-/// The first two indices. A sparse product is limited by loads, so this takes one load and a shift.
-#[inline(always)]
-pub fn read_two_indices(indices: &[u16]) -> [u16; 2] {
-    let both: u32 = bytemuck::pod_read_unaligned(bytemuck::cast_slice(&indices[..2]));
-    bytemuck::cast(opaque::integer(both.into()) as u32)
 }
 
 /// Indices that can no longer change, and whose largest is known.
@@ -130,17 +125,19 @@ impl<'a, I: Index, E: Element> Gathered<'a, I, E> {
         unsafe { *self.table.get_unchecked(position) }
     }
 
-    /// The vector of values that starts at `at`. It loads them one by one, since the gather
+    /// The first `N` values, where `N` is a multiple of four. It loads them one by one, since the gather
     /// instructions are slower than that on many CPUs.
     #[inline(always)]
-    pub fn load<S: Simd>(self, simd: S, at: usize) -> Vector<S, E> {
-        let own = self.part(at..at + Vector::<S, E>::LANES);
-        let mut values = Stored::<S, E>::default();
-        for (count, pair) in values.as_chunks_mut().0.iter_mut().enumerate() {
-            let indices = &I::read_pair(&own.indices[2 * count..]);
-            let two = Gathered { indices, ..self };
-            *pair = [two.get(0), two.get(1)];
+    pub fn first<const N: usize>(self) -> [E; N] {
+        const { assert!(N.is_multiple_of(4)) };
+        let mut values = [E::default(); N];
+        let fours = self.indices[..N].as_chunks().0;
+        for (values, indices) in values.as_chunks_mut::<4>().0.iter_mut().zip(fours) {
+            for (value, position) in values.iter_mut().zip(I::positions(indices)) {
+                // SAFETY: as in `get`.
+                *value = unsafe { *self.table.get_unchecked(position) };
+            }
         }
-        simd.load(&values)
+        values
     }
 }

@@ -21,7 +21,7 @@ mod token;
 mod vector;
 
 pub use cache::{
-    DOUBLES_PER_LINE, LINE_BYTES, non_temporal_prefetch_is_fast, per_line, prefetch,
+    DOUBLES_PER_LINE, LINE_BYTES, lines_before_use, non_temporal_prefetch_is_fast, per_line, prefetch,
     prefetch_after, prefetch_non_temporal, prefetch_to_l2, prefetch_whole, streaming,
 };
 pub use dispatch::Width;
@@ -29,7 +29,7 @@ pub use dispatch::Width;
 pub(crate) use dispatch::for_every_width;
 pub(crate) use dispatch::vectorize;
 pub use element::Element;
-pub use gather::{Frozen, Gathered, Indices, read_two_indices};
+pub use gather::{Frozen, Gathered, Index, Indices};
 pub use per_lane::{PerLane, Stored};
 #[cfg(target_arch = "x86_64")]
 pub use token::Avx512;

@@ -120,11 +120,9 @@ fn slices_of_every_length_are_read_and_written_to_their_ends() {
 fn a_gather_follows_its_indices() {
     let table = numbers::<f64>(10, 6);
     let order: Vec<u16> = vec![3, 9, 0, 0, 7, 1, 8, 2, 5, 999];
-    let indices = Indices::new(order.clone(), 9);
-    for_every_width!(|simd| {
-        let gathered = indices.gather(&table).load(simd, 1);
-        assert_lanes(gathered, |lane| table[usize::from(order[lane + 1])]);
-    });
+    let indices = Indices::new(order, 9);
+    let gathered: [f64; 8] = indices.gather(&table).part(1..9).first();
+    assert_eq!(gathered, [9, 0, 0, 7, 1, 8, 2, 5].map(|index| table[index]));
 }
 
 #[test]

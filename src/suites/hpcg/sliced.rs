@@ -10,16 +10,12 @@ use super::steps::{StepColumns, StepValues, Steps, WINDOW, base_of, slices_in};
 use super::system::SparseMatrix;
 use crate::parallel::{SharedValue, SharedVector, Team};
 use crate::simd::{
-    Simd, Stored, Vector, Width, non_temporal_prefetch_is_fast, prefetch, prefetch_non_temporal,
-    prefetch_to_l2, read_two_indices, vectorize,
+    Index, Simd, Vector, lines_before_use, Width, non_temporal_prefetch_is_fast, prefetch, prefetch_non_temporal,
+    prefetch_to_l2, vectorize,
 };
 
-/// The prefetch distances, which hide the latency of memory. L2 can have more misses in flight than
-/// L1, and has room for more steps.
+/// L2 can have more misses in flight than L1, and has room for more steps.
 const STEPS_AHEAD_IN_L2: isize = 128;
-const STEPS_AHEAD_NON_TEMPORAL: isize = 32;
-/// A core that has AVX-512 can also draw about twice as much from memory.
-const STEPS_AHEAD_NON_TEMPORAL_WITH_AVX512: isize = 96;
 /// Vectors move so slowly beside the matrix that the hardware does not see them as streams.
 const PREFETCH_SLOTS: isize = 64;
 
@@ -52,10 +48,10 @@ struct Pass<'a, S, const IS_NON_TEMPORAL: bool> {
 
 impl<'a, S: Simd, const IS_NON_TEMPORAL: bool> Pass<'a, S, IS_NON_TEMPORAL> {
     const VECTORS: usize = SLICE_ROWS / S::LANES;
-    const STEPS_AHEAD: isize = match (IS_NON_TEMPORAL, Self::VECTORS) {
-        (false, _) => STEPS_AHEAD_IN_L2,
-        (true, 1) => STEPS_AHEAD_NON_TEMPORAL_WITH_AVX512,
-        (true, _) => STEPS_AHEAD_NON_TEMPORAL,
+    const STEPS_AHEAD: isize = if IS_NON_TEMPORAL {
+        lines_before_use::<S>() as isize
+    } else {
+        STEPS_AHEAD_IN_L2
     };
 
     #[inline(always)]
@@ -109,10 +105,10 @@ impl<'a, S: Simd, const IS_NON_TEMPORAL: bool> Pass<'a, S, IS_NON_TEMPORAL> {
             let base = base_of(columns, self.grain);
             assert!(base <= last_base);
             let window = &x[base..][..WINDOW];
+            let operands = gather(simd, window, columns);
             for (vector, sum) in sums[..Self::VECTORS].iter_mut().enumerate() {
                 let lane = vector * S::LANES;
-                let operands = gather(simd, window, &columns[lane..]);
-                *sum = sum.plus_product(simd.load(&values[lane..]), operands);
+                *sum = sum.plus_product(simd.load(&values[lane..]), simd.load(&operands[lane..]));
             }
         }
         sums
@@ -192,13 +188,14 @@ fn slice_of(
 }
 
 #[inline(always)]
-fn gather<S: Simd>(simd: S, window: &[SharedValue], offsets: &[u16]) -> Vector<S> {
-    let mut operands = Stored::<S>::default();
-    for (count, pair) in operands.as_chunks_mut::<2>().0.iter_mut().enumerate() {
-        let places = read_two_indices(&offsets[2 * count..]).map(usize::from);
-        *pair = SharedValue::get_two(simd, window, places);
+fn gather<S: Simd>(simd: S, window: &[SharedValue], columns: &StepColumns) -> StepValues {
+    let mut operands = [[[0.0; 2]; 2]; SLICE_ROWS / 4];
+    for (four, offsets) in operands.iter_mut().zip(columns.as_chunks().0) {
+        let [first, second, third, fourth] = u16::positions(offsets);
+        four[0] = SharedValue::get_two(simd, window, [first, second]);
+        four[1] = SharedValue::get_two(simd, window, [third, fourth]);
     }
-    simd.load(&operands)
+    bytemuck::cast(operands)
 }
 
 /// The inner product of whole slices.

@@ -171,9 +171,10 @@ fn row_times<S: Simd>(simd: S, values: &[f64], x: Gathered<u32>) -> f64 {
     let (groups, rest) = values.as_chunks::<ENTRIES_PER_TURN>();
     let mut sums = simd.splat(0.0);
     for (values, x) in groups.iter().zip(x.chunks_exact(ENTRIES_PER_TURN)) {
+        let x = x.first::<ENTRIES_PER_TURN>();
         for vector in 0..ENTRIES_PER_TURN / S::LANES {
             let at = vector * S::LANES;
-            sums = sums.plus_product(simd.load(&values[at..]), x.load(simd, at));
+            sums = sums.plus_product(simd.load(&values[at..]), simd.load(&x[at..]));
         }
     }
     let mut sum = sums.sum();

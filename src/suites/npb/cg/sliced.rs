@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use crate::parallel::{Buffer, Poll, share};
-use crate::simd::{DOUBLES_PER_LINE, Gathered, Indices, Simd, prefetch};
+use crate::simd::{DOUBLES_PER_LINE, Gathered, Indices, Simd, lines_before_use, prefetch};
 
 /// One entry from each row fills a cache line, which is a whole number of vectors at any width.
 const SLICE_ROWS: usize = DOUBLES_PER_LINE;
@@ -22,10 +22,6 @@ const SPARE_ROWS: usize = 512;
 const WIDEST_TILE: usize = 1 << u16::BITS;
 /// With fewer of a row's entries in a tile, adding up its sums would cost more than cache misses.
 const FEWEST_ENTRIES_IN_TILE: usize = 6;
-/// The prefetch distance, which hides the latency of memory.
-const PREFETCH_LINES: usize = 24;
-/// A core that has AVX-512 can also draw about twice as much from memory.
-const PREFETCH_LINES_WITH_AVX512: usize = 96;
 
 #[derive(Clone, Copy)]
 pub struct Entry {
@@ -238,19 +234,15 @@ fn slice_sums<S: Simd>(simd: S, values: &[f64], operands: Gathered<u16>) -> [f64
     let vectors = SLICE_ROWS / S::LANES;
     // Only the first `vectors` are used: an array's length cannot depend on the width.
     let mut sums = [simd.splat(0.0); SLICE_ROWS];
-    let has_avx512 = S::LANES == 8;
-    let lines_ahead = if has_avx512 {
-        PREFETCH_LINES_WITH_AVX512
-    } else {
-        PREFETCH_LINES
-    };
+    let entries_ahead = lines_before_use::<S>() * SLICE_ROWS;
     let lines = values.chunks_exact(SLICE_ROWS);
     for (values, operands) in lines.zip(operands.chunks_exact(SLICE_ROWS)) {
-        prefetch(values.as_ptr().wrapping_add(lines_ahead * SLICE_ROWS));
-        operands.prefetch_index(lines_ahead * SLICE_ROWS * 2);
+        prefetch(values.as_ptr().wrapping_add(entries_ahead));
+        operands.prefetch_index(2 * entries_ahead);
+        let operands = operands.first::<SLICE_ROWS>();
         for (vector, sum) in sums[..vectors].iter_mut().enumerate() {
             let lane = vector * S::LANES;
-            *sum = sum.plus_product(simd.load(&values[lane..]), operands.load(simd, lane));
+            *sum = sum.plus_product(simd.load(&values[lane..]), simd.load(&operands[lane..]));
         }
     }
     let mut by_row = [0.0; SLICE_ROWS];
