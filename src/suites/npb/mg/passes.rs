@@ -7,7 +7,7 @@ use super::grid::{Grid, Span, row, widened};
 use super::level::{Level, MARGIN, MINUS_LAPLACIAN};
 use super::operators::{
     RESTRICTION_BESIDE, RESTRICTION_ON, Row, Weights, add_plane, add_plane_into, coarse_neighbours,
-    prolongate, restrict,
+    prolongate, restrict, rows_ahead,
 };
 use super::scratch::Scratch;
 use super::tiles::Tile;
@@ -108,6 +108,7 @@ impl Scratch<'_> {
     ) {
         let side = level.side;
         let zeros = self.zeros;
+        let ahead = rows_ahead::<S>(side);
         let [(mut residuals, mut pending), _] = self.lay_out::<S>(side, [band.start; 2]);
         for z in widened(planes, 1) {
             let right_side = planes.contains(&(z + 1)).then_some(level.right_side);
@@ -116,7 +117,7 @@ impl Scratch<'_> {
             // SAFETY: likewise.
             let guess = unsafe { plane(Some(guess), z, side, zeros) };
             for y in band.clone() {
-                let upcoming = [guess.address(y + 2), right_side.address(y + 1)];
+                let upcoming = [guess.address(y + 1 + ahead), right_side.address(y + ahead)];
                 add_plane_into(
                     simd,
                     MINUS_LAPLACIAN,
@@ -246,6 +247,7 @@ impl Scratch<'_> {
     ) {
         let side = level.side;
         let zeros = self.zeros;
+        let ahead = rows_ahead::<S>(side);
         let [first, second] = self.lay_out::<S>(side, [band.start - 1, band.start]);
         let (mut corrected, mut pending_residual) = first;
         let (mut residuals, mut pending_solution) = second;
@@ -282,7 +284,7 @@ impl Scratch<'_> {
                             corrected.rows(),
                             right_side.row(y - 1),
                             pending_residual.row(y - 1),
-                            [guess.address(y + 1)],
+                            [guess.address(y + ahead)],
                             residuals.next_row(),
                         );
                         if y - MARGIN < band.start || z < planes.start {
@@ -294,7 +296,7 @@ impl Scratch<'_> {
                             residuals.rows(),
                             corrected.rows()[0],
                             pending_solution.row(y - MARGIN),
-                            [right_side.address(y)],
+                            [right_side.address(y - 1 + ahead)],
                             #[inline(always)]
                             |_, value| {
                                 if finishes_a_plane {

@@ -8,7 +8,7 @@ mod tests;
 
 use itertools::izip;
 
-use crate::simd::{Simd, Stored, Vector, prefetch};
+use crate::simd::{Simd, Stored, Vector, prefetch, prefetch_after};
 
 pub type Row<S> = [Stored<S>];
 /// What the planes so far have added to a stencil's result in the latest plane, and in the next.
@@ -40,6 +40,14 @@ pub fn coarse_neighbours(fine: isize) -> [isize; 2] {
 
 /// Rows that a later step will read from memory, to be prefetched at the pace of this one.
 pub type Upcoming<const N: usize> = [*const f64; N];
+
+/// How many rows ahead to prefetch. One short row passes before memory can answer, and two long ones
+/// crowd L1.
+#[inline(always)]
+pub fn rows_ahead<S: Simd>(side: usize) -> isize {
+    const VECTORS_IN_A_LONG_ROW: usize = 64;
+    if side / S::LANES < VECTORS_IN_A_LONG_ROW { 2 } else { 1 }
+}
 
 #[inline(always)]
 fn prefetch_rows<S: Simd, const N: usize>(upcoming: Upcoming<N>, index: usize) {
@@ -192,10 +200,12 @@ pub fn restrict<S: Simd>(simd: S, rows: [&Row<S>; 3], weight: f64, coarse: &mut 
         return;
     }
     let coarse = Stored::<S>::split_mut(coarse).0;
+    let coarse_row_bytes = size_of_val(coarse);
     let len = 2 * coarse.len();
     let rows = [&rows[0][..len], &rows[1][..len], &rows[2][..len]];
     let mut west = first;
     for (coarse, odd) in coarse.iter_mut().zip((1..len).step_by(2)) {
+        prefetch_after(coarse, coarse_row_bytes);
         let here = Column::at(simd, rows, odd).restricted();
         let east = if odd + 1 < len {
             Column::at(simd, rows, odd + 1).restricted()
@@ -224,6 +234,10 @@ pub fn prolongate<S: Simd>(simd: S, corners: [&[f64]; 4], base: &Row<S>, target:
     let share = simd.splat(PROLONGATION);
     let mut west = before_the_first(sum_of_four(simd, coarse, count - 1));
     for index in 0..count {
+        // The rows after the two northern ones come next.
+        for northern in [coarse[1], coarse[3]] {
+            prefetch_after(&northern[index], size_of_val(northern));
+        }
         let here = sum_of_four(simd, coarse, index);
         let [even, odd] = simd.load_all(&bases[index]);
         targets[index] = [
