@@ -119,16 +119,15 @@ pub fn streaming<S: Simd, E: Element>(
     );
     fill(&mut Stream {
         unwritten: vectors.iter_mut(),
-        stays_on_its_thread: PhantomData,
+        stores: StreamingStores::default(),
     });
 }
 
-/// Writes vectors by non-temporal stores, which are not ordered with other stores until a fence.
-/// Callers only ever borrow a stream, so they cannot skip the fence in its `drop`, and the target
-/// stays borrowed until then.
+/// Writes vectors one after another, by [`StreamingStores`]. Callers only ever borrow a stream, so
+/// they cannot skip the fence, and the target stays borrowed until then.
 pub struct Stream<'a, S: Simd, E: Element = f64> {
     unwritten: IterMut<'a, Stored<S, E>>,
-    stays_on_its_thread: PhantomData<*mut ()>,
+    stores: StreamingStores,
 }
 
 impl<S: Simd, E: Element> Stream<'_, S, E> {
@@ -136,16 +135,33 @@ impl<S: Simd, E: Element> Stream<'_, S, E> {
     #[inline(always)]
     pub fn push(&mut self, vector: Vector<S, E>) {
         let place = self.unwritten.next().expect("room in the stream's target");
-        // SAFETY: `streaming` checked the alignment, and `drop` fences.
-        unsafe {
-            vector
-                .simd()
-                .write_past_cache(std::ptr::from_mut(place).cast(), vector.words());
-        }
+        // SAFETY: `streaming` checked the alignment, and holds the target until the stream is dropped.
+        unsafe { self.stores.write(place, vector) };
     }
 }
 
-impl<S: Simd, E: Element> Drop for Stream<'_, S, E> {
+/// Non-temporal stores, which are not ordered with other stores until the fence in this value's `drop`.
+#[derive(Default)]
+pub struct StreamingStores {
+    stays_on_its_thread: PhantomData<*mut ()>,
+}
+
+impl StreamingStores {
+    /// # Safety
+    /// The `place` must be aligned to its size, and nobody may use it until this value is dropped.
+    #[inline(always)]
+    pub unsafe fn write<S: Simd, E: Element>(
+        &self,
+        place: &mut Stored<S, E>,
+        vector: Vector<S, E>,
+    ) {
+        let place = std::ptr::from_mut(place).cast();
+        // SAFETY: the caller's promise.
+        unsafe { vector.simd().write_past_cache(place, vector.words()) };
+    }
+}
+
+impl Drop for StreamingStores {
     #[inline(always)]
     fn drop(&mut self) {
         // SAFETY: a baseline instruction with no operands.

@@ -21,8 +21,9 @@ mod token;
 mod vector;
 
 pub use cache::{
-    DOUBLES_PER_LINE, LINE_BYTES, lines_before_use, non_temporal_prefetch_is_fast, per_line, prefetch,
-    prefetch_after, prefetch_non_temporal, prefetch_to_l2, prefetch_whole, streaming,
+    DOUBLES_PER_LINE, LINE_BYTES, StreamingStores, lines_before_use, non_temporal_prefetch_is_fast,
+    per_line, prefetch, prefetch_after, prefetch_non_temporal, prefetch_to_l2, prefetch_whole,
+    streaming,
 };
 pub use dispatch::Width;
 #[cfg(test)]

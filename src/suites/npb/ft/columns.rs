@@ -1,18 +1,51 @@
 //! The work along z, on one thread's band of columns: the FFTs, and evolving the spectrum in time.
 
+#![allow(unsafe_code, reason = "streaming stores to scattered cells")]
+
 use std::f64::consts::PI;
 use std::ops::Range;
 
 use super::layout::Layout;
 use super::lines::{Cell, Complex, Lines, Tables};
 use crate::parallel::{Columns, share};
-use crate::simd::{Simd, prefetch_whole};
+use crate::simd::{Simd, StreamingStores, prefetch_whole};
 
 /// NASA's alpha.
 const DIFFUSIVITY: f64 = 1e-6;
 
 /// How many columns ahead to prefetch. A column is too many streams for the hardware to follow.
 const PREFETCH_COLUMNS: usize = 2;
+/// A box of this many points takes 64 MiB, so a phase's results leave the caches before their next use.
+const FEWEST_POINTS_TO_STREAM: usize = 1 << 22;
+
+/// Stores a phase's results. In a large box it does not read their cells from memory first.
+struct Output(Option<StreamingStores>);
+
+impl Output {
+    fn new<S: Simd>(Layout { nx, ny, nz, .. }: Layout) -> Self {
+        // Other tokens have no streaming stores, and so still need the prefetch.
+        let streams = S::HAS_AVX && nx * ny * nz >= FEWEST_POINTS_TO_STREAM;
+        Self(streams.then(StreamingStores::default))
+    }
+
+    /// # Safety
+    /// Nobody may use the `cell` until this value is dropped.
+    #[inline(always)]
+    unsafe fn store<S: Simd>(&self, cell: &mut Cell<S>, value: Complex<S>) {
+        let Some(stores) = &self.0 else {
+            prefetch_whole(std::ptr::from_ref(cell).wrapping_add(PREFETCH_COLUMNS));
+            *cell = value.stored();
+            return;
+        };
+        let [re, im] = cell;
+        assert!(re.as_ptr().addr().is_multiple_of(size_of_val(re)));
+        // SAFETY: the caller's promise, and the alignment was checked.
+        unsafe {
+            stores.write(re, value.re);
+            stores.write(im, value.im);
+        }
+    }
+}
 
 /// The same columns of the field, of the stripes and of the spectrum.
 pub struct Band<'a, S: Simd> {
@@ -63,6 +96,7 @@ impl<'a, S: Simd> Band<'a, S> {
     #[inline(always)]
     pub fn transform(mut self, simd: S, tables: &Tables) {
         let mut lines = Lines::new(simd, tables);
+        let output = Output::new::<S>(self.layout);
         let spectrum = std::mem::take(&mut self.spectrum);
         for (column, spectrum) in
             (self.first_column..).zip(spectrum.chunks_exact_mut(self.layout.nz))
@@ -78,7 +112,8 @@ impl<'a, S: Simd> Band<'a, S> {
             );
             lines.finish(
                 #[inline(always)]
-                |z, value| spectrum[z] = value.stored(),
+                // SAFETY: each cell is written once, and the band holds it until this function ends.
+                |z, value| unsafe { output.store(&mut spectrum[z], value) },
             );
         }
     }
@@ -92,19 +127,24 @@ impl<'a, S: Simd> Band<'a, S> {
         let by_y = decay(ny, time);
         let by_z = decay(nz, time);
         let mut lines = Lines::new(simd, tables);
+        let output = Output::new::<S>(self.layout);
         let spectrum = std::mem::take(&mut self.spectrum);
         for (column, spectrum) in (self.first_column..).zip(spectrum.chunks_exact(nz)) {
             let place = self.place_of(column);
-            // The next column is prefetched in the order of memory, which the hardware can follow.
-            let mut upcoming = spectrum.as_ptr_range().end;
+            // The next column is prefetched in the order of memory, which the hardware can follow. Each
+            // pass takes half, so that the memory is busy during both.
+            let mut upcoming = spectrum.as_flattened().as_ptr_range().end;
+            let mut prefetch_half_a_cell = || {
+                prefetch_whole(upcoming);
+                upcoming = upcoming.wrapping_add(1);
+            };
             let x = column % row_len * S::LANES;
             let y = column / row_len;
             let by_x_and_y = simd.load(&by_x[x..]) * by_y[y];
             lines.start(
                 #[inline(always)]
                 |z| {
-                    prefetch_whole(upcoming);
-                    upcoming = upcoming.wrapping_add(1);
+                    prefetch_half_a_cell();
                     Complex::load(simd, &spectrum[z])
                         .scaled(by_x_and_y * by_z[z])
                         .exchanged()
@@ -113,9 +153,9 @@ impl<'a, S: Simd> Band<'a, S> {
             lines.finish(
                 #[inline(always)]
                 |z, value| {
-                    let cell = self.cell(place, z);
-                    prefetch_whole(std::ptr::from_ref(cell).wrapping_add(PREFETCH_COLUMNS));
-                    *cell = value.stored();
+                    prefetch_half_a_cell();
+                    // SAFETY: each cell is written once, and the band holds it until this function ends.
+                    unsafe { output.store(self.cell(place, z), value) };
                 },
             );
         }

@@ -60,6 +60,14 @@ fn class_s_is_verified_on_every_width() {
     });
 }
 
+#[test]
+fn a_box_that_is_stored_past_the_caches_is_verified() {
+    let mut class = class_of::<FourierTransform>("A");
+    class.checksums.truncate(1);
+    let checksums = vectorize!(|simd| checksums(simd, class.edges, 1, 1, 2));
+    assert_eq!(verify(&checksums, &class).fault, None);
+}
+
 /// The discrete Fourier transform by its definition. `sign` is that of the exponent.
 fn plain_transform(values: &[Complex64], sign: f64) -> Vec<Complex64> {
     let len = values.len();
