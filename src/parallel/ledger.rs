@@ -348,6 +348,19 @@ mod tests {
     }
 
     #[test]
+    fn a_barrier_waits_for_the_busiest_thread_of_any_group() {
+        let totals = counted(19, 0, |team| {
+            team.each(|member| {
+                for busiest in [3, 12, 18] {
+                    count_work(if member.index == busiest { 10 } else { 1 });
+                    member.barrier();
+                }
+            });
+        });
+        assert_eq!((totals.busiest, totals.predicted), (30, 30));
+    }
+
+    #[test]
     fn a_repeated_execution_takes_the_least_time_of_each_stretch() {
         let totals = counted(2, 0, |team| {
             team.ledger.as_ref().unwrap().forget_times();

@@ -5,6 +5,7 @@
 //! 2. Use an [`Exchange`] if each thread writes its share and then reads the whole.
 //! 3. Use a [`SharedSlice`], which is unsafe, if only a schedule keeps the threads apart.
 
+mod barrier;
 mod buffer;
 mod columns;
 mod counter;

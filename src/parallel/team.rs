@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use crossbeam_utils::CachePadded;
 
-use super::counter::Counter;
+use super::barrier::Barrier;
 #[cfg(test)]
 use super::ledger::Ledger;
 use super::tracer::{Phase, Tracer, UNNAMED, WAIT};
@@ -31,10 +31,7 @@ pub struct Team {
     numa_nodes: Vec<usize>,
     /// How often a waiter spins before it yields. It is 0 if threads share a CPU.
     spins: usize,
-    /// Counts every member's arrival at every barrier so far.
-    arrived: Counter,
-    /// Each member's term of a sum, for even and for odd barriers.
-    terms: Vec<CachePadded<[AtomicU64; 2]>>,
+    barrier: Barrier,
     /// Set when a member panics, so that the others stop waiting for it.
     broken: AtomicBool,
     /// Set during [`Self::each`]. Two jobs at once would release each other's barriers.
@@ -88,8 +85,7 @@ impl Team {
             size,
             numa_nodes: vec![0; size],
             spins,
-            arrived: Counter::default(),
-            terms: (0..size).map(|_| CachePadded::default()).collect(),
+            barrier: Barrier::new(size),
             broken: AtomicBool::new(false),
             busy: CachePadded::default(),
             tracer: None,
@@ -286,14 +282,9 @@ impl Member<'_> {
 
     /// Returns when every member has called it.
     pub fn barrier(&self) {
-        if self.is_detached() {
-            return;
+        if !self.is_detached() {
+            self.team.barrier.wait(*self);
         }
-        let arrived = &self.team.arrived;
-        let everyone = arrived.add(*self).next_multiple_of(self.count());
-        #[cfg(test)]
-        self.ledger().inspect(|ledger| ledger.end_phase(self.index));
-        arrived.wait_for(everyone, *self);
     }
 
     /// A barrier that gives every member the same sum of all their terms.
@@ -301,17 +292,7 @@ impl Member<'_> {
         if self.is_detached() {
             return term;
         }
-        // Two slots alternate, so that a fast member cannot overwrite a term that a slow one has
-        // yet to read.
-        let barriers_passed = self.team.arrived.get() / self.count();
-        let parity = barriers_passed % 2;
-        self.team.terms[self.index][parity].store(term.to_bits(), Ordering::Relaxed);
-        self.barrier();
-        self.team
-            .terms
-            .iter()
-            .map(|terms| f64::from_bits(terms[parity].load(Ordering::Relaxed)))
-            .sum()
+        self.team.barrier.sum(term, *self)
     }
 
     /// Spins, then yields, then naps, until another member makes `ready` true.
@@ -364,7 +345,7 @@ impl Drop for RunningJob<'_> {
         let team = self.0;
         // Arrivals left over from a panic would open the next job's first barrier early.
         if std::thread::panicking() {
-            team.arrived.reset();
+            team.barrier.reset();
             team.broken.store(false, Ordering::Relaxed);
         }
         #[cfg(test)]
@@ -414,7 +395,9 @@ mod tests {
 
     #[test]
     fn nobody_passes_a_barrier_early() {
-        assert_barriers_hold(&Team::of(5), || {});
+        for threads in [5, 9, 19] {
+            assert_barriers_hold(&Team::of(threads), || {});
+        }
     }
 
     #[test]
@@ -425,7 +408,6 @@ mod tests {
             assert_eq!(member.sum(2.5), 2.5);
             member.barrier();
         });
-        assert_eq!(team.arrived.get(), 0);
         assert_barriers_hold(&team, || team.alone(|member| member.barrier()));
     }
 
@@ -438,7 +420,7 @@ mod tests {
 
     #[test]
     fn barriers_hold_in_the_job_after_a_panic() {
-        let team = Team::of(3);
+        let team = Team::of(11);
         let failing_job = || team.each(|member| assert_ne!(member.index, 1));
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(failing_job));
         assert!(outcome.is_err());
@@ -447,12 +429,19 @@ mod tests {
 
     #[test]
     fn every_member_gets_every_sum() {
-        Team::of(4).each(|member| {
-            for round in 0..50 {
-                let term = (round * 10 + member.index) as f64;
-                assert_eq!(member.sum(term), (round * 40 + 6) as f64);
-            }
-        });
+        for threads in [4, 9, 19] {
+            let sum_of_indices: usize = (0..threads).sum();
+            Team::of(threads).each(|member| {
+                for round in 0..50 {
+                    let term = (round * 10 + member.index) as f64;
+                    let expected = round * 10 * threads + sum_of_indices;
+                    assert_eq!(member.sum(term), expected as f64);
+                    if round % 3 == 0 {
+                        member.barrier();
+                    }
+                }
+            });
+        }
     }
 
     #[test]

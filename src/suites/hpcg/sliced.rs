@@ -10,8 +10,8 @@ use super::steps::{StepColumns, StepValues, Steps, WINDOW, base_of, slices_in};
 use super::system::SparseMatrix;
 use crate::parallel::{SharedValue, SharedVector, Team};
 use crate::simd::{
-    Index, Simd, Vector, lines_before_use, Width, non_temporal_prefetch_is_fast, prefetch, prefetch_non_temporal,
-    prefetch_to_l2, vectorize,
+    Index, Simd, Vector, Width, lines_before_use, non_temporal_prefetch_is_fast, prefetch,
+    prefetch_non_temporal, prefetch_to_l2, vectorize,
 };
 
 /// L2 can have more misses in flight than L1, and has room for more steps.

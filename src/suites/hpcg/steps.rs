@@ -62,7 +62,10 @@ impl Steps {
 
         let mut of_slice = vec![0..0; ordering.slots() / SLICE_ROWS];
         let mut total = 0;
-        for (slice, count) in (0..team.size()).flat_map(slices_of).zip(counts_by_thread.iter().flatten()) {
+        for (slice, count) in (0..team.size())
+            .flat_map(slices_of)
+            .zip(counts_by_thread.iter().flatten())
+        {
             of_slice[slice] = total..total + count;
             total += count;
         }
@@ -73,7 +76,10 @@ impl Steps {
         let mut free_values = &mut values[..];
         let parts = counts_by_thread.iter().map(|counts| {
             let len = counts.iter().sum();
-            (take_front(&mut free_columns, len), take_front(&mut free_values, len))
+            (
+                take_front(&mut free_columns, len),
+                take_front(&mut free_values, len),
+            )
         });
         team.each_with(parts, |member, (columns, values)| {
             let mut stored = 0;

@@ -38,7 +38,8 @@ impl Counting {
     fn count(&self, slots: Range<usize>) {
         let steps = &self.operator.steps;
         let slices = slices_in(&slots);
-        let stored = &steps.values[steps.of_slice[slices.start].start..steps.of_slice[slices.end - 1].end];
+        let stored =
+            &steps.values[steps.of_slice[slices.start].start..steps.of_slice[slices.end - 1].end];
         let diagonal_terms = slots.filter_map(|slot| self.row_in(slot)).count();
         let non_zeros = stored.iter().flatten().filter(|&&value| value != 0.0);
         let terms = diagonal_terms + non_zeros.count();

@@ -54,7 +54,7 @@ fn prediction(threads: usize, edge: usize) -> Prediction {
     totals_on(threads, edge).against(&totals_on(2, edge))
 }
 
-/// Whole planes and whole rows would give these threads 70%.
+/// Whole planes and whole rows would give these threads about 70%.
 #[test]
 fn threads_stay_busy_with_a_few_planes_each() {
     let Prediction { work, efficiency } = prediction(18, 64);

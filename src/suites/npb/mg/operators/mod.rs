@@ -46,7 +46,11 @@ pub type Upcoming<const N: usize> = [*const f64; N];
 #[inline(always)]
 pub fn rows_ahead<S: Simd>(side: usize) -> isize {
     const VECTORS_IN_A_LONG_ROW: usize = 64;
-    if side / S::LANES < VECTORS_IN_A_LONG_ROW { 2 } else { 1 }
+    if side / S::LANES < VECTORS_IN_A_LONG_ROW {
+        2
+    } else {
+        1
+    }
 }
 
 #[inline(always)]
