@@ -8,8 +8,8 @@
 //!
 //! From the lower sweep until the update, the changes are in [primitive terms](Gas::in_primitive_terms).
 //!
-//! The cube is cut along z into a slab for each rank, and that into one for each thread, whose pages
-//! are then its own. Each follows its neighbour along y.
+//! The cube is cut along z into a slab for each rank, and that into [one for each
+//! thread](super::slab), whose pages are then its own. Each follows its neighbour along y.
 
 use std::ops::Range;
 
@@ -191,7 +191,6 @@ impl<S: Simd> Worker<'_, S> {
         // A copy, which the compiler can see that no store changes.
         let operator = self.operator;
         let [x, y, z] = strip.first;
-        let first_cell = x / S::LANES;
         let forcing = self.rhs.forcing.row(y, z);
         let inner = self.grid.inner();
         let inner_lanes = |cell: usize| {
@@ -210,17 +209,7 @@ impl<S: Simd> Worker<'_, S> {
         loop {
             let next = cells.next();
             if let Some(cell) = next {
-                let in_row = first_cell + cell;
-                let ahead = strip.cells_to_upcoming;
-                prefetch_cell::<S>(&strip.change[cell], ahead);
-                if sweep == Sweep::Lower {
-                    // The right-hand side's stencil reaches this far along y.
-                    let farthest = (CENTRE * self.grid.row_len) as isize;
-                    prefetch_cell::<S>(&strip.row[in_row], ahead + farthest);
-                    prefetch_cell::<S>(&forcing[in_row], ahead);
-                } else {
-                    prefetch_cell::<S>(&strip.row[in_row], ahead);
-                }
+                prefetch_upcoming(sweep, strip, forcing, cell);
                 operator.solve_cell(sweep, strip, cell, &mut self.recurrences[cell % 2]);
             }
             if let Some(cell) = unfinished {
@@ -242,10 +231,28 @@ impl<S: Simd> Worker<'_, S> {
     }
 }
 
-/// Prefetches the cell that lies so many cells `ahead`. It need not exist.
+/// Prefetches what a cell's counterpart in the upcoming strip will read from memory. `forcing` is that
+/// of the strip's row.
 #[inline(always)]
-fn prefetch_cell<S: Simd>(cell: &Cell<S>, ahead: isize) {
-    prefetch_whole(std::ptr::from_ref(cell).wrapping_offset(ahead));
+fn prefetch_upcoming<S: Simd>(
+    sweep: Sweep,
+    strip: &SweepStrip<S>,
+    forcing: &[Cell<S>],
+    cell: usize,
+) {
+    let upcoming =
+        |cell: &Cell<S>| std::ptr::from_ref(cell).wrapping_offset(strip.cells_to_upcoming);
+    let in_row = strip.first[X] / S::LANES + cell;
+    let solution = upcoming(&strip.row[in_row]);
+    prefetch_whole(upcoming(&strip.change[cell]));
+    match sweep {
+        Sweep::Lower => {
+            // The right-hand side's stencil has already read the nearer rows along y.
+            prefetch_whole(solution.wrapping_add(CENTRE * strip.row.len()));
+            prefetch_whole(upcoming(&forcing[in_row]));
+        }
+        Sweep::Upper => prefetch_whole(solution),
+    }
 }
 
 impl<S: Simd> Operator<S> {

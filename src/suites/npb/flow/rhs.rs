@@ -106,7 +106,11 @@ impl<'a, S: Simd> RightHandSide<'a, S> {
         for (cell, result) in (x / S::LANES..row.len()).zip(result) {
             let weights = &along_x[cell];
             prefetch_after(&forcing[cell], PREFETCH_BYTES);
-            prefetch_after(&rows_along_z[STENCIL - 1][cell], PREFETCH_BYTES);
+            // In a thin slab, even the nearer planes are other threads', and so are not in the cache.
+            for offset in [0, 1, 3, 4] {
+                prefetch_after(&rows_along_z[offset][cell], PREFETCH_BYTES);
+            }
+            prefetch_after(&rows_along_y[STENCIL - 1][cell], PREFETCH_BYTES);
             prefetch_after(result, PREFETCH_BYTES);
             let x_weights = simd.load_all(&weights.artificial);
             let centre = simd.load_all(&row[cell]);
