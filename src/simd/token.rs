@@ -28,7 +28,6 @@ pub trait Token: Copy + Debug + Send + Sync + 'static {
     /// Whether a multiply-add is one instruction, which rounds once.
     const FUSED: bool;
     /// Whether the token proves that the CPU has AVX, for assembly that needs no more.
-    #[cfg(target_arch = "x86_64")]
     const HAS_AVX: bool = false;
 
     fn pulp(self) -> Self::Pulp;
