@@ -101,6 +101,11 @@ impl Barrier {
             .wait_for(barriers * self.groups.len(), member);
     }
 
+    #[cfg(test)]
+    pub fn arrivals(&self) -> usize {
+        self.groups.iter().map(|group| group.arrived.get()).sum()
+    }
+
     /// No member may be using the barrier.
     pub fn reset(&self) {
         self.groups.iter().for_each(|group| group.arrived.reset());

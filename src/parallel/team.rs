@@ -408,6 +408,7 @@ mod tests {
             assert_eq!(member.sum(2.5), 2.5);
             member.barrier();
         });
+        assert_eq!(team.barrier.arrivals(), 0);
         assert_barriers_hold(&team, || team.alone(|member| member.barrier()));
     }
 

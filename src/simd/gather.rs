@@ -38,13 +38,9 @@ impl Index for u16 {
         self.into()
     }
 
-    /// A sparse product is limited by loads, so this takes one load and some shifts.
     #[inline(always)]
     fn positions(indices: &[u16; 4]) -> [usize; 4] {
-        let all = opaque::integer(bytemuck::cast(*indices));
-        let upper = opaque::integer(all >> u32::BITS);
-        let halves = [all as u32, upper as u32];
-        bytemuck::cast::<_, [u16; 4]>(halves).map(usize::from)
+        read_four_indices(indices)
     }
 }
 
@@ -53,6 +49,15 @@ impl Index for u32 {
     fn position(self) -> usize {
         self as usize
     }
+}
+
+/// A sparse product is limited by loads, so this takes one load and some shifts.
+#[inline(always)]
+pub fn read_four_indices(indices: &[u16; 4]) -> [usize; 4] {
+    let all = opaque::integer(bytemuck::cast(*indices));
+    let upper = opaque::integer(all >> u32::BITS);
+    let halves = [all as u32, upper as u32];
+    bytemuck::cast::<_, [u16; 4]>(halves).map(usize::from)
 }
 
 /// Indices that can no longer change, and whose largest is known.

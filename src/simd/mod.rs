@@ -30,7 +30,7 @@ pub use dispatch::Width;
 pub(crate) use dispatch::for_every_width;
 pub(crate) use dispatch::vectorize;
 pub use element::Element;
-pub use gather::{Frozen, Gathered, Index, Indices};
+pub use gather::{Frozen, Gathered, Indices, read_four_indices};
 pub use per_lane::{PerLane, Stored};
 #[cfg(target_arch = "x86_64")]
 pub use token::Avx512;

@@ -10,8 +10,8 @@ use super::steps::{StepColumns, StepValues, Steps, WINDOW, base_of, slices_in};
 use super::system::SparseMatrix;
 use crate::parallel::{SharedValue, SharedVector, Team};
 use crate::simd::{
-    Index, Simd, Vector, Width, lines_before_use, non_temporal_prefetch_is_fast, prefetch,
-    prefetch_non_temporal, prefetch_to_l2, vectorize,
+    Simd, Vector, Width, lines_before_use, non_temporal_prefetch_is_fast, prefetch,
+    prefetch_non_temporal, prefetch_to_l2, read_four_indices, vectorize,
 };
 
 /// L2 can have more misses in flight than L1, and has room for more steps.
@@ -191,7 +191,7 @@ fn slice_of(
 fn gather<S: Simd>(simd: S, window: &[SharedValue], columns: &StepColumns) -> StepValues {
     let mut operands = [[[0.0; 2]; 2]; SLICE_ROWS / 4];
     for (four, offsets) in operands.iter_mut().zip(columns.as_chunks().0) {
-        let [first, second, third, fourth] = u16::positions(offsets);
+        let [first, second, third, fourth] = read_four_indices(offsets);
         four[0] = SharedValue::get_two(simd, window, [first, second]);
         four[1] = SharedValue::get_two(simd, window, [third, fourth]);
     }

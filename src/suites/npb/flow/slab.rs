@@ -16,7 +16,6 @@ use crate::parallel::share;
 const ROWS_IN_A_BATCH: usize = 8;
 
 /// Neighbouring cells of one row.
-#[derive(Clone)]
 pub struct Strip {
     pub z: usize,
     pub cells: Range<usize>,
